@@ -1,0 +1,1 @@
+"""Evidence Planner. Only `planner.tools` is public."""

@@ -1,0 +1,1 @@
+"""Reads the configuration and builds each workspace's sources, hooks and playbooks."""

@@ -1,0 +1,1 @@
+"""Plans and their scheduling, with no I/O, no asyncio and no clock."""

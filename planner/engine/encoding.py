@@ -1,0 +1,38 @@
+"""JSON as it is stored, measured and hashed."""
+
+import hashlib
+import json
+from typing import Any
+
+_stored = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+_canonical = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=True
+)
+
+
+def encode(value: Any) -> str:
+    return _stored.encode(value)
+
+
+def size_of(value: Any) -> int:
+    return len(encode(value).encode())
+
+
+def digest(value: Any) -> str:
+    """SHA-256 of the compact UTF-8 form with sorted keys. Stored hashes rely on this form."""
+    return hashlib.sha256(_canonical.encode(value).encode()).hexdigest()
+
+
+def weighs_over(value: Any, limit: int) -> bool:
+    """Whether the JSON would take roughly more than `limit` bytes, found in O(limit) time."""
+    waiting = [value]
+    while waiting and limit >= 0:
+        current = waiting.pop()
+        if isinstance(current, str | bytes):
+            limit -= len(current)
+        elif isinstance(current, dict | list | tuple):
+            limit -= 4 * len(current)
+            if limit >= 0:
+                waiting.extend(current)
+                waiting.extend(current.values() if isinstance(current, dict) else ())
+    return limit < 0

@@ -1,0 +1,70 @@
+"""Why a plan is refused."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from difflib import get_close_matches
+from typing import Any, Literal
+
+ProblemCode = Literal[
+    "syntax",
+    "invalid_plan",
+    "duplicate_id",
+    "unknown_dependency",
+    "cycle",
+    "unknown_tool",
+    "unsafe_tool",
+    "invalid_arguments",
+    "invalid_limit",
+    "too_many_branches",
+    "too_deep",
+    "too_large",
+]
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: ProblemCode
+    message: str
+    branch: str | None = None
+    line: int | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        line = f"line {self.line}: " if self.line else ""
+        branch = f"{self.branch}: " if self.branch else ""
+        return f"{line}{branch}{self.message}"
+
+
+class Refused(Exception):
+    """Input that starts nothing, with everything that is wrong with it."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+def did_you_mean(written: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no name is close."""
+    by_lowercase = {name.lower(): name for name in known}
+    close = get_close_matches(written.lower()[:100], by_lowercase, n=1)
+    return f" Did you mean '{by_lowercase[close[0]]}'?" if close else ""
+
+
+def shorten(text: str, limit: int = 60) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def quoted(value: object) -> str:
+    return shorten(repr(value))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    everything = list(names)
+    rest = len(everything) - most
+    return ", ".join(everything[:most]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,52 @@
+"""Unquoted YAML values, read by the 1.2 core schema: `no` and `2026-03-01` stay text."""
+
+import json
+import math
+import re
+from typing import Any
+
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
+_DECIMAL = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]{1,100}(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+
+
+class Spelled:
+    """A number that remembers how it was typed: version `1.10` and commit `0123456` are text."""
+
+    text: str
+
+
+class _SpelledInt(Spelled, int):
+    pass
+
+
+class _SpelledFloat(Spelled, float):
+    pass
+
+
+def read_scalar(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    number: int | float
+    if _INTEGER.fullmatch(text):
+        number = int(text)
+    elif _DECIMAL.fullmatch(text) and math.isfinite(float(text)):
+        number = float(text)
+    else:
+        return text
+    if repr(number) == text:
+        return number
+    spelled = _SpelledInt(number) if isinstance(number, int) else _SpelledFloat(number)
+    spelled.text = text
+    return spelled
+
+
+def as_text(value: Any) -> str:
+    """A value as its author typed it, or else as JSON."""
+    if isinstance(value, str):
+        return value
+    return value.text if isinstance(value, Spelled) else json.dumps(value, ensure_ascii=False)

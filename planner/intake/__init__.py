@@ -1,0 +1,1 @@
+"""The one way in for pages, the API and commands."""

@@ -1,0 +1,1 @@
+"""Turns state into graphs and text."""

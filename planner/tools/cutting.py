@@ -1,0 +1,78 @@
+"""Cuts data that is over its size bound down to valid data of the same shape."""
+
+from typing import Any
+
+from planner.engine.encoding import size_of
+from planner.engine.problems import listed, shorten
+
+# Room for the empty shape of any evidence type, even when a turn has used up its bytes.
+SMALLEST_BOUND = 128
+
+_NEWEST_LAST = ("lines", "points")
+
+
+def cut_to(data: Any, limit: int) -> tuple[Any, str]:
+    """The data within `limit` bytes of JSON, and what was left out."""
+    notes: list[str] = []
+    kept = _fit(data, max(limit, SMALLEST_BOUND), "data", notes)
+    return kept, listed(dict.fromkeys(notes), 3)
+
+
+def _fit(value: Any, room: int, name: str, notes: list[str]) -> Any:
+    if size_of(value) <= room:
+        return value
+    if isinstance(value, str):
+        return _fit_text(value, room, name, notes)
+    if isinstance(value, list):
+        return _fit_list(value, room, name, notes)
+    if isinstance(value, dict):
+        return _fit_mapping(value, room, name, notes)
+    return value
+
+
+def _fit_text(text: str, room: int, name: str, notes: list[str]) -> str:
+    kept = text[: max(room - 2, 0)]
+    while kept and (size := size_of(kept)) > room:
+        kept = kept[: len(kept) * room // size]
+    notes.append(f"the last {len(text) - len(kept):,} characters of '{name}'")
+    return kept
+
+
+def _fit_list(members: list[Any], room: int, name: str, notes: list[str]) -> list[Any]:
+    from_end = name in _NEWEST_LAST
+    kept: list[Any] = []
+    room -= 1
+    for member in reversed(members) if from_end else members:
+        size = size_of(member) + 1
+        if size > room:
+            if not kept and size_of(part := _fit(member, room - 1, name, notes)) < room:
+                kept.append(part)
+            break
+        kept.append(member)
+        room -= size
+    if dropped := len(members) - len(kept):
+        which = "oldest" if from_end else "last"
+        notes.append(f"the {which} {dropped:,} of {len(members):,} in '{name}'")
+    return kept[::-1] if from_end else kept
+
+
+def _fit_mapping(fields: dict[str, Any], room: int, name: str, notes: list[str]) -> dict[str, Any]:
+    """Small fields stay whole, and the large ones share what is left."""
+    sizes: dict[str, int] = {}
+    room -= 1
+    reserved = 0
+    for key, member in fields.items():
+        size, overhead = size_of(member), size_of(key) + 2
+        least = min(size, 2) if isinstance(member, str | list | dict) else size
+        if overhead + least + reserved > room:
+            notes.append(f"{len(fields) - len(sizes):,} of {len(fields):,} fields of '{name}'")
+            break
+        sizes[key] = size
+        room -= overhead
+        reserved += least
+    kept = {key: fields[key] for key in sizes if not isinstance(fields[key], str | list | dict)}
+    room -= sum(sizes[key] for key in kept)
+    for key in sorted(sizes.keys() - kept.keys(), key=lambda key: (sizes[key], key)):
+        kept[key] = _fit(fields[key], room // (len(sizes) - len(kept)), shorten(key, 30), notes)
+        room -= size_of(kept[key])
+    return {key: kept[key] for key in sizes}

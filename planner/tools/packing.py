@@ -1,0 +1,54 @@
+"""Makes what a tool returned fit to store: redacted first, then cut, then hashed."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from planner.engine.catalogue import EvidenceType
+from planner.engine.encoding import digest, encode
+from planner.engine.outcomes import Success
+from planner.engine.problems import shorten
+from planner.tools.contract import Result, ToolError
+from planner.tools.cutting import cut_to
+from planner.tools.redaction import Redaction
+from planner.tools.shapes import default_summary, shape_fault
+
+
+def pack(result: Result, evidence_type: EvidenceType, grant: Callable[[int], int]) -> Success:
+    """`grant` is told how many bytes the data needs, and answers how many it may have."""
+    redaction = Redaction()
+    try:
+        data = redaction.data(result.data)
+        encoded = encode(data)
+    except ValueError as error:
+        raise ToolError("internal", f"What the tool returned is not JSON: {error}") from None
+    if wanted := shape_fault(evidence_type, data):
+        message = f"The tool declares {evidence_type} evidence, but did not return {wanted}"
+        raise ToolError("source_error", message)
+
+    summary = _one_line(redaction, result.summary or default_summary(evidence_type, data))
+    cuts = [_one_line(redaction, result.left_out)] if result.left_out else []
+    size = len(encoded.encode())
+    if size > (allowed := grant(size)):
+        data, left_out = cut_to(data, allowed)
+        if left_out:
+            cuts.append(f"{left_out}, to fit {allowed:,} bytes")
+        encoded = encode(data)
+        size = len(encoded.encode())
+
+    link = redaction.text(str(result.link or ""))
+    handling: dict[str, Any] = {"redacted": redaction.count, "left_out": cuts}
+    return Success(
+        data=data,
+        encoded=encoded,
+        sha256=digest(data),
+        size=size,
+        summary=f"{summary} (left out: {'; '.join(cuts)})" if cuts else summary,
+        link=link if re.match(r"https?://", link) and len(link) <= 8000 else None,
+        truncated=bool(cuts),
+        handling={key: value for key, value in handling.items() if value},
+    )
+
+
+def _one_line(redaction: Redaction, text: object) -> str:
+    return shorten(" ".join(redaction.text(str(text)).split()), 300)

@@ -1,0 +1,1 @@
+"""Claims turns, drives their machines and runs their calls."""
