@@ -1,0 +1,5 @@
+"""Log files under one folder."""
+
+from planner.sources.files.source import FilesSource
+
+__all__ = ["FilesSource"]

@@ -1,0 +1,71 @@
+"""Keeps the newest lines of a log within a count and a size."""
+
+import heapq
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from planner.engine.limits import MAX_REPLY_BYTES, MIB
+from planner.engine.problems import counted
+from planner.engine.windows import format_time
+from planner.sources.logs.text import CUT_MARK, MAX_LINE_BYTES
+
+Order = tuple[Any, ...]
+
+LONG_LINE = f"over {MAX_LINE_BYTES // 1024} KiB"
+
+
+class LogLine(NamedTuple):
+    time: datetime | None
+    text: str
+    labels: Mapping[str, str]
+
+
+class NewestLines:
+    """The last `limit` lines by order, as far as their text fits in `max_bytes`."""
+
+    def __init__(self, limit: int, max_bytes: int = MAX_REPLY_BYTES // 4) -> None:
+        self._limit = limit
+        self._max_bytes = max_bytes
+        self._kept: list[tuple[Order, int, int, LogLine]] = []
+        self._bytes = 0
+        self._added = 0
+        self._newest_dropped: Order | None = None
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def add(self, line: LogLine, order: Order | None = None) -> None:
+        """Lines sort by `order`, then by arrival. Give an order for all of them or for none."""
+        self._added += 1
+        order = order or (self._added,)
+        if self.is_past(order):
+            return
+        size = len(line.text.encode(errors="replace"))
+        heapq.heappush(self._kept, (order, self._added, size, line))
+        self._bytes += size
+        while len(self._kept) > self._limit or self._bytes > self._max_bytes:
+            self._newest_dropped, _, size, _ = heapq.heappop(self._kept)
+            self._bytes -= size
+
+    def is_past(self, order: Order) -> bool:
+        """Whether a newer line than this was already dropped, so that a reader can stop."""
+        return self._newest_dropped is not None and order < self._newest_dropped
+
+    def data(self) -> dict[str, Any]:
+        """Evidence of type `logs`."""
+        lines = [
+            {"time": time and format_time(time), "text": text, "labels": dict(labels)}
+            for *_, (time, text, labels) in sorted(self._kept)
+        ]
+        return {"lines": lines}
+
+    def left_out(self) -> str | None:
+        cuts = []
+        if self._newest_dropped is not None:
+            full = len(self) == self._limit
+            bound = "the limit" if full else f"what fits in {self._max_bytes / MIB:.3g} MiB"
+            cuts.append(f"lines older than the newest {len(self):,} ({bound})")
+        if long := sum(line.text.endswith(CUT_MARK) for *_, line in self._kept):
+            cuts.append(f"the end of {counted(long, 'line')} {LONG_LINE}")
+        return "; ".join(cuts) or None
