@@ -1,13 +1,11 @@
 """What is kept of a text that was too large to read to its end."""
 
-from planner.engine.limits import MAX_REPLY_BYTES, MIB
+from planner.engine.limits import MIB
 from planner.tools.redaction import redact_text
 
 # Far less than was read: as JSON, binary content takes up to six times its size.
 EXCERPT_BYTES = 4 * MIB
-PAST_THE_EXCERPT = (
-    f"all but the first {EXCERPT_BYTES // MIB} MiB of more than {MAX_REPLY_BYTES // MIB} MiB"
-)
+PAST_THE_EXCERPT = f"all but the first {EXCERPT_BYTES // MIB} MiB"
 
 _LONGEST_SECRET = 8192
 
