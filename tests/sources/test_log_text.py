@@ -56,8 +56,8 @@ def test_exactly_the_limit_is_not_a_cut():
 
 
 def test_the_size_bound_leaves_no_gap():
-    newest = NewestLines(10, max_bytes=10)
-    for order, text in [(3, "newest"), (2, "too long"), (1, "old")]:
+    newest = NewestLines(10, max_bytes=200)
+    for order, text in [(3, "newest"), (2, "too long" * 20), (1, "old")]:
         newest.add(LogLine(None, text, {}), (order,))
     assert collect(newest) == ["newest"]
     assert "what fits in" in newest.left_out()

@@ -5,12 +5,17 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from planner.engine.limits import MAX_REPLY_BYTES, MIB
+from planner.engine.limits import MIB
 from planner.engine.problems import counted
 from planner.engine.windows import format_time
 from planner.sources.logs.text import CUT_MARK, MAX_LINE_BYTES
 
 Order = tuple[Any, ...]
+
+# Redacting, encoding and hashing a result takes some 35 times its size in memory: one emoji
+# makes Python hold the whole document at four bytes a character.
+MAX_KEPT_BYTES = 5 * MIB
+_JSON_AROUND_TEXT = 64
 
 LONG_LINE = f"over {MAX_LINE_BYTES // 1024} KiB"
 
@@ -22,9 +27,9 @@ class LogLine(NamedTuple):
 
 
 class NewestLines:
-    """The last `limit` lines by order, as far as their text fits in `max_bytes`."""
+    """The last `limit` lines by order, as far as their JSON fits in about `max_bytes`."""
 
-    def __init__(self, limit: int, max_bytes: int = MAX_REPLY_BYTES // 4) -> None:
+    def __init__(self, limit: int, max_bytes: int = MAX_KEPT_BYTES) -> None:
         self._limit = limit
         self._max_bytes = max_bytes
         self._kept: list[tuple[Order, int, int, LogLine]] = []
@@ -41,7 +46,8 @@ class NewestLines:
         order = order or (self._added,)
         if self.is_past(order):
             return
-        size = len(line.text.encode(errors="replace"))
+        size = len(line.text.encode(errors="replace")) + _JSON_AROUND_TEXT
+        size += sum(len(name) + len(value) for name, value in line.labels.items())
         heapq.heappush(self._kept, (order, self._added, size, line))
         self._bytes += size
         while len(self._kept) > self._limit or self._bytes > self._max_bytes:

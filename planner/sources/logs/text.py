@@ -21,10 +21,12 @@ def clean_lines(data: bytes, preceding: bytes = b"") -> list[str]:
 
     `data` starts at a line's start. `preceding` is up to KEY_REACH bytes from just before it.
     """
-    lines = data.replace(b"\r", b"\n").strip(b"\n").split(b"\n")
-    if len(data) > MAX_LINE_BYTES and max(map(len, lines)) > MAX_LINE_BYTES:
-        lines = [_cut(line) if len(line) > MAX_LINE_BYTES else line for line in lines]
-    text = _decode(b"\n".join(lines))
+    data = data.replace(b"\r", b"\n").strip(b"\n")
+    # A line over the bound covers one of these spans whole, which is cheaper to look for.
+    span = MAX_LINE_BYTES // 2
+    if any(data.find(b"\n", at, at + span) < 0 for at in range(0, len(data) - span + 1, span)):
+        data = b"\n".join(map(_bounded, data.split(b"\n")))
+    text = _decode(data)
     if "PRIVATE KEY" in text or b"PRIVATE KEY" in preceding:
         # The gate knows a key by its first line, which a filter or a limit may take away.
         redaction = Redaction()
@@ -56,8 +58,12 @@ class LineSplitter:
 
 def _decode(data: bytes) -> str:
     text = data.translate(None, _CONTROLS).decode(errors="replace").replace("\ufeff", "")
-    return (_ESCAPE.sub("", text) if "\x1b" in text else text).replace("\x07", "")
+    if "\x1b" in text:
+        text = _ESCAPE.sub("", text)
+    return text.replace("\x07", "") if "\x07" in text else text
 
 
-def _cut(line: bytes) -> bytes:
+def _bounded(line: bytes) -> bytes:
+    if len(line) <= MAX_LINE_BYTES:
+        return line
     return (redact_text(_decode(line[:MAX_LINE_BYTES]))[:-_UNSAFE_END] + CUT_MARK).encode()

@@ -32,7 +32,7 @@ class TimeReader:
     def __call__(self, line: str) -> datetime | None:
         if line.startswith("{"):
             return self._of_json(line)
-        if moment := self._of_stamp(line[:_HEAD]):
+        if moment := self._of_stamp(line[:_HEAD].replace("\N{NO-BREAK SPACE}", " ")):
             return moment
         field = formats.LOGFMT_FIELD.match(line)
         return self._of_value(field[1]) if field else None
