@@ -1,1 +1,3 @@
 """The sample incident."""
+
+WORKSPACE = "demo"

@@ -15,6 +15,8 @@ ExecutionMode = Literal["parallel", "sequential"]
 class ArgumentFault:
     location: Location
     message: str
+    about_name: bool = False
+    """True if it would be wrong whatever its value."""
 
 
 class InvalidArguments(Exception):

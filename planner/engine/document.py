@@ -57,6 +57,8 @@ def document_of(value: Any) -> Document:
     """A plan that arrived already parsed. It meets the same limits, and has no lines."""
     try:
         parsed = read_document(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    except RecursionError:
+        raise _refusal("too_deep", f"Values nest more than {MAX_NESTING} deep.") from None
     except Refused as refused:
         raise Refused(*(Problem(p.code, p.message) for p in refused.problems)) from None
     return Document(parsed.value, parsed.text)

@@ -4,10 +4,9 @@ import hashlib
 import json
 from typing import Any
 
-_stored = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-_canonical = json.JSONEncoder(
-    ensure_ascii=False, allow_nan=False, separators=(",", ":"), sort_keys=True
-)
+# ASCII, because one emoji would make Python hold the whole text at four bytes a character.
+_stored = json.JSONEncoder(allow_nan=False, separators=(",", ":"))
+_canonical = json.JSONEncoder(allow_nan=False, separators=(",", ":"), sort_keys=True)
 
 
 def encode(value: Any) -> str:
@@ -15,11 +14,11 @@ def encode(value: Any) -> str:
 
 
 def size_of(value: Any) -> int:
-    return len(encode(value).encode())
+    return len(encode(value))
 
 
 def digest(value: Any) -> str:
-    """SHA-256 of the compact UTF-8 form with sorted keys. Stored hashes rely on this form."""
+    """SHA-256 of the compact ASCII form with sorted keys. Stored hashes rely on this form."""
     return hashlib.sha256(_canonical.encode(value).encode()).hexdigest()
 
 

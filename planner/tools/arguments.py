@@ -58,7 +58,7 @@ def _fault(detail: ErrorDetails, known: Iterable[str]) -> ArgumentFault:
         return ArgumentFault(location, f"The argument '{name}' is required.")
     if detail["type"] == "extra_forbidden":
         hint = did_you_mean(name, known) or f" It takes: {listed(known, 12) or 'no arguments'}."
-        return ArgumentFault(location, f"Unknown argument {quoted(name)}.{hint}")
+        return ArgumentFault(location, f"Unknown argument {quoted(name)}.{hint}", about_name=True)
     return ArgumentFault(location, f"The argument '{name}' is wrong: {reason_of(detail)}.")
 
 

@@ -27,14 +27,14 @@ def pack(result: Result, evidence_type: EvidenceType, grant: Callable[[int], int
         raise ToolError("source_error", message)
 
     summary = _one_line(redaction, result.summary or default_summary(evidence_type, data))
-    cuts = [_one_line(redaction, result.left_out)] if result.left_out else []
-    size = len(encoded.encode())
+    cuts = [_one_line(redaction, result.left_out, 1000)] if result.left_out else []
+    size = len(encoded)
     if size > (allowed := grant(size)):
         data, left_out = cut_to(data, allowed)
         if left_out:
             cuts.append(f"{left_out}, to fit {allowed:,} bytes")
         encoded = encode(data)
-        size = len(encoded.encode())
+        size = len(encoded)
 
     link = redaction.text(str(result.link or ""))
     handling: dict[str, Any] = {"redacted": redaction.count, "left_out": cuts}
@@ -50,5 +50,5 @@ def pack(result: Result, evidence_type: EvidenceType, grant: Callable[[int], int
     )
 
 
-def _one_line(redaction: Redaction, text: object) -> str:
-    return shorten(" ".join(redaction.text(str(text)).split()), 300)
+def _one_line(redaction: Redaction, text: object, limit: int = 300) -> str:
+    return shorten(" ".join(redaction.text(str(text)).split()), limit)

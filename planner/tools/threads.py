@@ -3,11 +3,15 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+SECONDS_TO_STOP = 0.5
+
+_left_behind: list[asyncio.Task[Any]] = []
 
 
 async def run_blocking(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
@@ -46,3 +50,18 @@ async def invoke(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> 
     value = await run_blocking(function, *args, **kwargs)
     # A plain decorator around an async function hands back its coroutine.
     return await value if inspect.isawaitable(value) else value
+
+
+def run_leaving_stragglers(main: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but a task that ignores its cancel cannot hold up the return."""
+    loop = asyncio.new_event_loop()
+    try:
+        return loop.run_until_complete(main)
+    finally:
+        if stragglers := asyncio.all_tasks(loop):
+            for task in stragglers:
+                task.cancel()
+            loop.run_until_complete(asyncio.wait(stragglers, timeout=SECONDS_TO_STOP))
+        # Keeping them spares the log a complaint about each when it is collected.
+        _left_behind.extend(asyncio.all_tasks(loop))
+        loop.close()

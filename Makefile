@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install run test lint simulate pins
+
+install: .venv/installed
+
+# ARGS="--port 9000" passes options on.
+run: .venv/installed
+	@exec $(BIN)/python manage.py serve $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+# Type checking loads the settings, which would otherwise create the user's own home folder.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	EVIDENCE_HOME=.mypy_cache/home $(BIN)/mypy
+	$(BIN)/lint-imports
+
+SEEDS ?= 100000
+simulate: .venv/installed-dev
+	$(BIN)/python -m tests.engine.simulation $(SEEDS)
+
+# Moves every pin to the newest release that pyproject.toml allows.
+pins: .venv/installed-dev
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --no-header \
+		--no-annotate --all-extras pyproject.toml --output-file requirements.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; name one with PYTHON=…")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	@touch $@ .venv/installed

@@ -1,0 +1,13 @@
+import os
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "evidence_site.settings")
+_pages = get_asgi_application()
+
+# These need the apps that the line above loads.
+from channels.routing import ProtocolTypeRouter  # noqa: E402
+
+from planner.web.sockets import sockets  # noqa: E402
+
+application = ProtocolTypeRouter({"http": _pages, "websocket": sockets})

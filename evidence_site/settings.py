@@ -1,0 +1,103 @@
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+import platformdirs
+
+from evidence_site.home import prepare_home
+
+env = environ.Env()
+
+
+def _path(variable: str, default: Path) -> Path:
+    return Path(env.str(variable, "") or default).expanduser().absolute()
+
+
+EVIDENCE_HOME = _path("EVIDENCE_HOME", platformdirs.user_data_path("evidence-planner"))
+EVIDENCE_CONFIG = _path("EVIDENCE_CONFIG", EVIDENCE_HOME / "config.yaml")
+EVIDENCE_URL: str = env.str("EVIDENCE_URL", "").rstrip("/")
+
+DEBUG = False
+SECRET_KEY = prepare_home(EVIDENCE_HOME)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("EVIDENCE_ALLOWED_HOSTS", default=[])]
+if public_host := urlsplit(EVIDENCE_URL).hostname:
+    ALLOWED_HOSTS.append(public_host)
+    CSRF_TRUSTED_ORIGINS = [EVIDENCE_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = EVIDENCE_URL.startswith("https://")
+# Cookies ignore ports, so Django's usual name would clash with other sites on localhost.
+SESSION_COOKIE_NAME = "evidence_session"
+CSRF_FAILURE_VIEW = "planner.web.errors.stale_form"
+LOGIN_URL = "sign-in"
+# A plan of 1 MiB, with every byte escaped.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": EVIDENCE_HOME / "evidence.sqlite3",
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 5,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        },
+        "TEST": {"NAME": EVIDENCE_HOME / "test.sqlite3"},
+    }
+}
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "planner",
+]
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+ROOT_URLCONF = "evidence_site.urls"
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "planner.web.headers.ProtectiveHeaders",
+]
+
+# A wheel carries the templates and static files inside this package; a checkout, beside it.
+_package = Path(__file__).parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+            ],
+            "builtins": ["planner.render.tags", "django.templatetags.static"],
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_assets / "static"]
+SERVESTATIC_USE_FINDERS = True
+SERVESTATIC_USE_MANIFEST = False
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "redacting": {
+            "class": "planner.tools.logs.RedactingFormatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacting"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "planner": {"level": "INFO"}},
+}

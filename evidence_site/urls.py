@@ -1,0 +1,31 @@
+from django.urls import path
+
+from planner.web import errors, health, home, plan_form, signing_in, turn_page
+from planner.web.api import api
+
+turn = "turns/<str:turn>"
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("sample", home.run_sample, name="sample"),
+    path("sign-in", signing_in.explain, name="sign-in"),
+    path("sign-in/<str:code>", signing_in.redeem, name="redeem"),
+    path("sign-out", signing_in.sign_out, name="sign-out"),
+    path("turns", home.history, name="history"),
+    path("turns/new", plan_form.new_turn, name="new-turn"),
+    path("turns/preview", plan_form.preview, name="preview"),
+    path(turn, turn_page.show, name="turn"),
+    path(f"{turn}/branch", turn_page.branch, name="branch"),
+    path(f"{turn}/evidence", turn_page.download, name="evidence"),
+    path(f"{turn}/cancel", turn_page.cancel, name="cancel"),
+    path(f"{turn}/retry", turn_page.retry, name="retry"),
+    path(f"{turn}/approve", turn_page.decide, {"approved": True}, name="approve"),
+    path(f"{turn}/deny", turn_page.decide, {"approved": False}, name="deny"),
+    path("healthz", health.healthz, name="healthz"),
+    path("api/", api.urls),
+]
+
+handler400 = errors.bad_request
+handler403 = errors.forbidden
+handler404 = errors.not_found
+handler500 = errors.server_error

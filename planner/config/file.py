@@ -1,0 +1,173 @@
+"""Reads and checks the configuration file."""
+
+import re
+import sys
+from dataclasses import dataclass
+from inspect import isclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
+from pydantic_core import ErrorDetails
+
+from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
+from planner.engine.document import Document, Location, read_document
+from planner.engine.limits import Limits
+from planner.engine.problems import Refused, did_you_mean, listed, quoted
+from planner.sources.kinds import kind_names, load_kind
+from planner.tools.arguments import reason_of
+from planner.tools.hooks import Hook
+from planner.tools.redaction import redact_text
+from planner.tools.settings import OneOrMore, RelativePath, Section
+from planner.tools.source import SourceSettings
+
+Model = TypeVar("Model", bound=BaseModel)
+
+NAME = re.compile(r"\w[\w-]{0,63}")
+
+
+class ConfigError(Exception):
+    """Every mistake in the file, one a line, each with its place."""
+
+
+class _Limits(Section):
+    max_concurrency: PositiveInt = Limits.max_concurrency
+    max_branches: PositiveInt = Limits.max_branches
+    max_depth: int = Field(default=Limits.max_depth, ge=1, le=10)
+    max_calls: PositiveInt = Limits.max_calls
+    max_result_bytes: int = Field(default=Limits.max_result_bytes, ge=128)
+    max_turn_bytes: PositiveInt = Limits.max_turn_bytes
+    max_active_turns: PositiveInt = Limits.max_active_turns
+    max_queued_turns: PositiveInt = Limits.max_queued_turns
+
+
+class _File(Section):
+    limits: _Limits = _Limits()
+    playbooks: RelativePath | None = None
+    hooks: OneOrMore[str] = []
+    sources: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Config:
+    limits: Limits
+    playbooks: Path | None
+    hooks: list[Hook]
+    sources: dict[str, SourceSettings]
+    places: dict[str, str]
+    """Where each source is configured, as FILE:LINE."""
+
+
+def read_config(path: Path) -> Config:
+    """A file that does not exist is an empty configuration."""
+    try:
+        document = read_document(path.read_bytes() if path.exists() else b"")
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
+    except Refused as refused:
+        problem = refused.problems[0]
+        raise ConfigError(f"{path}:{problem.line or 1}: {problem.message}") from None
+    # Last, so that a module beside the file is found but shadows no installed one.
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    return _Reader(path, document).config()
+
+
+class _Reader:
+    def __init__(self, path: Path, document: Document) -> None:
+        self._path = path
+        self._document = document
+        self._mistakes: list[str] = []
+
+    def config(self) -> Config:
+        written = self._document.value or {}
+        top = self._section(_File, written, ()) or _File()
+        hooks = [self._hook(name, index) for index, name in enumerate(top.hooks)]
+        named = written.get("sources") if isinstance(written, dict) else None
+        sources = {
+            name: self._source(name, values)
+            for name, values in (named.items() if isinstance(named, dict) else ())
+        }
+        if top.playbooks and not top.playbooks.is_dir():
+            self._report(("playbooks",), f"There is no folder {top.playbooks}.")
+        if self._mistakes:
+            raise ConfigError(redact_text("\n".join(self._mistakes)))
+        return Config(
+            limits=Limits(**top.limits.model_dump()),
+            playbooks=top.playbooks,
+            hooks=list(filter(None, hooks)),
+            sources={name: settings for name, settings in sources.items() if settings},
+            places={name: self._place(("sources", name)) for name in sources},
+        )
+
+    def _source(self, name: str, values: Any) -> SourceSettings | None:
+        at = ("sources", name)
+        kind = values.get("kind") if isinstance(values, dict) else None
+        if not NAME.fullmatch(name):
+            self._report(at, f"The name {quoted(name)} may hold only letters, digits, _ and -.")
+        if kind not in (kinds := kind_names()):
+            hint = did_you_mean(str(kind), kinds) or f" The kinds are: {listed(kinds, 30)}."
+            wrong = f"Unknown kind {quoted(kind)}." if kind else f"'{name}' needs a 'kind'."
+            self._report((*at, "kind"), wrong + hint)
+            return None
+        settings = self._section(load_kind(kind).settings_model, values, at)
+        if settings and SAMPLE_WORKSPACE in settings.workspaces:
+            message = f"The workspace '{SAMPLE_WORKSPACE}' is the sample's, and open to every user."
+            self._report((*at, "workspaces"), message)
+        return settings
+
+    def _hook(self, name: str, index: int) -> Hook | None:
+        try:
+            found: Any = resolve_name(name)
+            found = found() if isclass(found) else found
+        except (Exception, SystemExit) as error:
+            self._report(("hooks", index), f"Cannot load {name}: {type(error).__name__}: {error}")
+            return None
+        before, after = getattr(found, "before", None), getattr(found, "after", None)
+        if not (before or after or callable(found)):
+            self._report(("hooks", index), f"{name} is no function, and has no before or after.")
+        return Hook(name, before, after) if before or after else Hook(name, found)
+
+    def _section(self, model: type[Model], values: Any, at: Location) -> Model | None:
+        if not isinstance(values, dict):
+            self._report(at, "Expected a mapping of keys to values.")
+            return None
+        # A key with nothing after it, as when its lines are commented out, counts as absent.
+        given = {key: value for key, value in values.items() if value is not None}
+        try:
+            return model.model_validate(given, context={"folder": self._path.parent})
+        except ValidationError as error:
+            for detail in error.errors():
+                self._report((*at, *detail["loc"]), _explain(detail, model))
+            return None
+
+    def _report(self, at: Location, message: str) -> None:
+        self._mistakes.append(f"{self._place(at)}: {message}")
+
+    def _place(self, at: Location) -> str:
+        return f"{self._path}:{self._document.line(*at) or 1}"
+
+
+def _explain(detail: ErrorDetails, model: type[BaseModel]) -> str:
+    key = next((part for part in reversed(detail["loc"]) if isinstance(part, str)), None)
+    if key is None:
+        return f"{reason_of(detail)}."
+    if detail["type"] == "missing":
+        return f"'{key}' is required."
+    if detail["type"] != "extra_forbidden":
+        return f"'{key}' is wrong: {reason_of(detail)}."
+    for part in detail["loc"][:-1]:
+        if part in model.model_fields:
+            model = _model_in(model.model_fields[str(part)].annotation) or model
+    known = model.model_fields
+    if f"{key}_env" in known:
+        return f"Unknown key '{key}'. Secrets come from '{key}_env' or '{key}_file'."
+    hint = did_you_mean(key, known) or f" The keys are: {listed(known, 30)}."
+    return f"Unknown key {quoted(key)}.{hint}"
+
+
+def _model_in(annotation: Any) -> type[BaseModel] | None:
+    if isclass(annotation) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)

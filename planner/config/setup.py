@@ -1,0 +1,71 @@
+"""A configuration brought to life: each workspace's sources, gate and catalogue."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from planner.config.file import Config
+from planner.config.playbooks import playbooks_in
+from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
+from planner.demo.sources import sample_registry
+from planner.engine.catalogue import Catalogue
+from planner.engine.limits import Limits
+from planner.sources.kinds import load_kind
+from planner.tools.contract import ToolError
+from planner.tools.gate import Gate
+from planner.tools.registry import Registered, Registry
+from planner.tools.settings import secrets_in
+
+
+@dataclass(frozen=True)
+class Setup:
+    config: Config
+    sources: Mapping[str, Registered]
+    sample_folder: Path
+
+    @classmethod
+    def build(cls, config: Config, sample_folder: Path, kept: Mapping[str, Registered]) -> Self:
+        """A source in `kept` whose settings are unchanged keeps its connections and breaker."""
+        sources = {}
+        for name, settings in config.sources.items():
+            for secret in secrets_in(settings):
+                # Read now so that it is redacted from the start. A missing one fails its calls.
+                with suppress(ToolError):
+                    secret.read()
+            if name in kept and kept[name].source.settings == settings:
+                sources[name] = kept[name]
+            else:
+                sources[name] = Registered(load_kind(settings.kind)(name, settings))
+        return cls(config, sources, sample_folder)
+
+    @property
+    def limits(self) -> Limits:
+        return self.config.limits
+
+    @property
+    def workspaces(self) -> set[str]:
+        return {name for settings in self.config.sources.values() for name in settings.workspaces}
+
+    def registry(self, workspace: str) -> Registry:
+        if workspace == SAMPLE_WORKSPACE:
+            return sample_registry(self.sample_folder)
+        return Registry(
+            {
+                name: entry
+                for name, entry in self.sources.items()
+                if workspace in entry.source.settings.workspaces
+            }
+        )
+
+    def gate(self, workspace: str) -> Gate:
+        return Gate(self.registry(workspace), self.config.hooks)
+
+    def catalogue(self, workspace: str) -> Catalogue:
+        return Catalogue(self.registry(workspace).specs(), playbooks_in(self.config.playbooks))
+
+    def source_limit(self, name: str) -> int:
+        settings = self.config.sources.get(name)
+        own = settings.max_concurrency if settings else None
+        return own or max(1, self.limits.max_concurrency // 2)

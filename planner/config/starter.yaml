@@ -1,0 +1,15 @@
+# Evidence Planner's configuration. A change takes effect without a restart.
+# Paths are relative to this file. Try the sources with: evidence-planner sources
+
+sources:
+  # repo: {kind: git, path: /srv/checkout}
+  # logs: {kind: files, root: /var/log/checkout}
+  # web: {kind: http, allow: ["*.example.com", "127.0.0.1:8080"]}
+  # mine: {kind: python, module: my_tools}   # my_tools.py beside this file, or installed
+
+# Any source also takes workspaces, max_concurrency, timeout and approval: required.
+# Secrets never go in this file: name a variable (token_env) or a file (token_file).
+
+# playbooks: ./playbooks   # a folder of saved plans, NAME.yaml
+# hooks: [my_hooks:audit]
+# limits: {max_concurrency: 64, max_branches: 1024, max_result_bytes: 16777216}

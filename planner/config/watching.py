@@ -1,0 +1,49 @@
+"""Keeps the setup in step with the configuration file."""
+
+import logging
+import threading
+from pathlib import Path
+
+from planner.config.file import ConfigError, read_config
+from planner.config.setup import Setup
+
+logger = logging.getLogger(__name__)
+
+
+class WatchedSetup:
+    """Raises ConfigError at first; later, a broken file leaves the last good one in force."""
+
+    def __init__(self, path: Path, sample_folder: Path) -> None:
+        self.path = path
+        self.error: str | None = None
+        self._lock = threading.Lock()
+        self._seen = self._stamp()
+        self.latest = Setup.build(read_config(path), sample_folder, {})
+
+    def current(self) -> Setup:
+        """Looks at the file, so it may block. `latest` does not."""
+        with self._lock:
+            if (stamp := self._stamp()) != self._seen:
+                self._seen = stamp
+                self._reload(exists=stamp is not None)
+        return self.latest
+
+    def _reload(self, exists: bool) -> None:
+        try:
+            if not exists:
+                raise ConfigError(f"{self.path}: the file is gone")
+            config = read_config(self.path)
+        except ConfigError as error:
+            self.error = str(error)
+            logger.error("Keeping the last good configuration.\n%s", error)
+        else:
+            self.latest = Setup.build(config, self.latest.sample_folder, self.latest.sources)
+            self.error = None
+            logger.info("Read the changed configuration in %s", self.path)
+
+    def _stamp(self) -> tuple[int, int, int] | None:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size

@@ -1,0 +1,76 @@
+"""The sample's failing service, on a free loopback port for as long as this process lives."""
+
+import gzip
+import json
+import re
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache, partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from planner.demo.staging import request_line
+from planner.engine.windows import parse_time
+
+HANG_SECONDS = 30
+
+
+def service_url(folder: Path) -> str:
+    port = _server(folder).server_port
+    (folder / "port").write_text(str(port))  # for workers in other processes
+    return f"http://127.0.0.1:{port}"
+
+
+@cache
+def _server(folder: Path) -> ThreadingHTTPServer:
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Checkout, folder / "logs"))
+    threading.Thread(target=server.serve_forever, name="sample", daemon=True).start()
+    return server
+
+
+class _Checkout(BaseHTTPRequestHandler):
+    def __init__(self, logs: Path, *args: Any) -> None:
+        self._logs = logs
+        with suppress(ConnectionError):
+            super().__init__(*args)
+
+    def do_GET(self) -> None:
+        route = re.fullmatch(r"/(run-[\w-]+)/(deploy|metrics|traces|checkout)", self.path)
+        if not route or not (run := self._logs / route[1]).is_dir():
+            self._answer(404, {"error": "no such page"})
+        elif route[2] == "deploy":
+            self._answer(200, json.loads((run / "deploy.json").read_text()))
+        elif route[2] == "metrics":
+            self._answer(200, _error_rate(run))
+        elif route[2] == "traces":
+            time.sleep(HANG_SECONDS)
+            self._answer(504, {"error": "the trace store did not answer"})
+        else:
+            with (run / "checkout.log").open("a") as log:
+                log.write(request_line(datetime.now(UTC), 450, 300))
+            self._answer(500, {"error": "payment timed out"})
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def _answer(self, status: int, document: Any) -> None:
+        body = json.dumps(document).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+
+def _error_rate(run: Path) -> dict[str, Any]:
+    rotated = gzip.decompress((run / "checkout.log.1.gz").read_bytes()).decode()
+    minutes = defaultdict(list)
+    for line in (rotated + (run / "checkout.log").read_text()).splitlines():
+        at, level, _ = line.split(" ", 2)
+        minutes[int(parse_time(at).timestamp()) // 60 * 60 + 60].append(level == "ERROR")
+    points = [[end, round(sum(failed) / len(failed), 3)] for end, failed in minutes.items()]
+    return {"series": [{"labels": {"__name__": "checkout_error_rate"}, "points": points}]}

@@ -1,0 +1,90 @@
+"""One worker's slots, shared by all its turns. A call holds one until it has really stopped."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from planner.engine.problems import counted
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Slot:
+    """One attempt at one call."""
+
+    turn: str
+    path: str
+    call_id: str
+    attempt: int
+    source: str
+    tool: str
+    sequential: bool
+    alone: bool
+
+
+class Budget:
+    def __init__(self, capacity: int, source_limit: Callable[[str], int]) -> None:
+        self.capacity = capacity
+        self.source_limit = source_limit
+        self.held: set[Slot] = set()
+        self._abandoned: set[Slot] = set()
+        self._sources: Counter[str] = Counter()
+        self._tools: Counter[str] = Counter()
+        self._alone: Slot | None = None
+
+    @property
+    def closed(self) -> bool:
+        return len(self.held) >= self.capacity or self._alone is not None
+
+    @property
+    def idle(self) -> bool:
+        return len(self.held) == len(self._abandoned)
+
+    def has_room(self, source: str) -> bool:
+        return not self.closed and self._sources[source] < self.source_limit(source)
+
+    def is_running(self, tool: str) -> bool:
+        return self._tools[tool] > 0
+
+    def is_clogged(self, source: str) -> bool:
+        """Whether calls that will not stop hold every slot of the source."""
+        if not self._abandoned:
+            return False
+        return sum(slot.source == source for slot in self._abandoned) >= self.source_limit(source)
+
+    def take(self, slot: Slot) -> None:
+        self.held.add(slot)
+        self._sources[slot.source] += 1
+        self._tools[slot.tool] += 1
+        if slot.alone:
+            self._alone = slot
+
+    def abandon(self, slot: Slot) -> None:
+        """The call was told to stop a while ago, and has not."""
+        if slot in self.held:
+            self._abandoned.add(slot)
+            if self._alone is slot:
+                self._alone = None
+
+    def give_back(self, slot: Slot) -> None:
+        self.held.remove(slot)
+        self._abandoned.discard(slot)
+        self._sources[slot.source] -= 1
+        self._tools[slot.tool] -= 1
+        if self._alone is slot:
+            self._alone = None
+
+    def obstacle(self, turn: str, source: str) -> str | None:
+        """Which limit holds a source's calls back. It names no other turn: that may be secret."""
+        if self._alone:
+            return "a call that has the worker to itself, having been running when a worker died"
+        if len(self.held) >= self.capacity:
+            limit, holders = f"the worker (max_concurrency {self.capacity})", list(self.held)
+        elif not self.has_room(source):
+            limit = f"the source {source} (max_concurrency {self.source_limit(source)})"
+            holders = [slot for slot in self.held if slot.source == source]
+        else:
+            return None
+        turns = {slot.turn for slot in holders}
+        who = ["this turn"] * (turn in turns)
+        who += [counted(len(turns - {turn}), "other turn")] * bool(turns - {turn})
+        return f"a slot in {limit}, held by {' and '.join(who)}"

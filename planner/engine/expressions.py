@@ -1,0 +1,139 @@
+"""What stands between `${{` and `}}`: JMESPath over the branches, params, window and item."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import jmespath
+from jmespath import exceptions, functions
+
+from planner.engine.filters import to_jmespath
+from planner.engine.problems import did_you_mean, shorten
+
+MAX_EXPRESSION_LENGTH = 1000
+
+# In these, only the first part reads the scope; the rest read what it gave.
+_CHAINS = (
+    "subexpression",
+    "index_expression",
+    "projection",
+    "value_projection",
+    "filter_projection",
+    "flatten",
+    "pipe",
+)
+
+
+class BadReference(Exception):
+    """A reference that cannot be read, or whose value cannot go where it stands."""
+
+
+class _Functions(functions.Functions):
+    def __init__(self, scope: Mapping[str, Any]) -> None:
+        self._scope = scope
+
+    @functions.signature({"types": []}, {"types": ["string"]})
+    def _func_outer(self, element: Any, name: str) -> Any:
+        if isinstance(element, dict) and name in element:
+            return element[name]
+        return self._scope.get(name)
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    compiled: Any
+    reads: tuple[tuple[str, str | None], ...]
+    """Each root that it reads, with the first field taken from it."""
+    may_read: tuple[str, ...]
+    """Names in a filter that are roots, unless the element has a field of that name."""
+
+    def __str__(self) -> str:
+        return _shown(self.text)
+
+    @property
+    def names(self) -> set[str]:
+        return {root for root, _ in self.reads} | set(self.may_read)
+
+    @property
+    def params_in_filters(self) -> list[str]:
+        return re.findall(r"[=<>,]\s*params\.([\w-]+)", self.text)
+
+    def evaluate(self, scope: dict[str, Any]) -> Any:
+        try:
+            return self.compiled.search(scope, jmespath.Options(custom_functions=_Functions(scope)))
+        except exceptions.JMESPathTypeError as error:
+            if error.current_value is None:
+                return None
+            wanted = " or ".join(error.expected_types)
+            reason = f"{error.function_name}() takes {wanted}, not {error.actual_type}"
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
+            reason = shorten(str(error), 200)
+        raise BadReference(f"{self} cannot be worked out: {reason}.")
+
+
+@lru_cache(maxsize=4096)
+def parse_expression(text: str) -> Expression:
+    if len(text) > MAX_EXPRESSION_LENGTH:
+        raise BadReference(f"A reference may hold at most {MAX_EXPRESSION_LENGTH:,} characters.")
+    try:
+        compiled = jmespath.compile(to_jmespath(text))
+        tree: Any = compiled.parsed
+        calls = [node for node in _nodes(tree) if node["type"] == "function_expression"]
+        reads = tuple(_reads(tree))
+    except (ValueError, RecursionError):
+        raise BadReference(f"{_shown(text)} is not valid JMESPath.{_hint(text)}") from None
+    for call in calls:
+        _check_call(text, call["value"], len(call["children"]))
+    if any(not root for root, _ in reads):
+        raise BadReference(f"{_shown(text)} must start with a branch id, params, window or item.")
+    outer = (call["children"][1].get("value") for call in calls if call["value"] == "outer")
+    return Expression(text, compiled, reads, tuple(map(str, outer)))
+
+
+def _shown(text: str) -> str:
+    return "${{ " + shorten(text, 100) + " }}"
+
+
+def _hint(text: str) -> str:
+    if "${{" in text:
+        return " Inside a reference, write params.name without a second ${{ }}."
+    if "=" in text and not any(sign in text for sign in ("==", "!=", "<=", ">=")):
+        return " Compare with ==."
+    if " and " in text or " or " in text:
+        return " Join conditions with && or ||."
+    return " A list's first member is items[0]; a filter reads items[?status=='failed']."
+
+
+def _check_call(text: str, name: str, given: int) -> None:
+    table: Mapping[str, Any] = _Functions.FUNCTION_TABLE
+    if name not in table:
+        raise BadReference(f"{_shown(text)} calls the unknown {name}().{did_you_mean(name, table)}")
+    wanted = table[name]["signature"]
+    if given < len(wanted) or (given > len(wanted) and not wanted[-1].get("variadic")):
+        raise BadReference(f"In {_shown(text)}, {name}() takes {len(wanted)}, not {given}, values.")
+
+
+def _nodes(tree: Any) -> Iterator[Any]:
+    if isinstance(tree, dict):
+        yield tree
+        for child in tree["children"]:
+            yield from _nodes(child)
+
+
+def _reads(tree: Any) -> Iterator[tuple[str, str | None]]:
+    kind, children = tree["type"], tree["children"]
+    if kind == "field":
+        yield tree["value"], None
+    elif kind == "subexpression" and children[0]["type"] == "field":
+        for field, _ in _reads(children[1]):
+            yield children[0]["value"], field or None
+    elif kind in _CHAINS:
+        yield from _reads(children[0])
+    elif kind in ("identity", "current"):
+        yield "", None
+    elif kind != "expref":
+        for child in children:
+            yield from _reads(child)

@@ -1,0 +1,173 @@
+"""Moves a turn along as far as it can go without a call: waits, skips, approvals and groups."""
+
+from collections import defaultdict, deque
+from typing import Any
+
+from planner.engine import endings
+from planner.engine.entries import ApprovalAsked, Ended, Entry, Opened, Settled
+from planner.engine.expressions import BadReference
+from planner.engine.limits import Limits
+from planner.engine.nodes import Node
+from planner.engine.outcomes import Category
+from planner.engine.queues import CallQueue, Windows
+from planner.engine.references import NullReference
+from planner.engine.resolving import Resolver
+from planner.engine.state import TurnState
+
+
+class Flow:
+    """Keeps nothing that it could not work out again from the state."""
+
+    def __init__(self, state: TurnState, resolver: Resolver, limits: Limits) -> None:
+        self.entries: list[Entry] = []
+        """Applied to the state, but not yet stored."""
+        self.windows = Windows()
+        self.calls = CallQueue(state)
+        self.arguments: dict[Node, dict[str, Any]] = {}
+        self.backing_off: dict[Node, None] = {}
+        self.timed_groups: dict[Node, None] = {state.root: None}
+        self._state = state
+        self._resolver = resolver
+        self._limits = limits
+        self._to_review: deque[Node] = deque()
+        self._watchers: defaultdict[Node, list[Node]] = defaultdict(list)
+        self._waves: defaultdict[tuple[Node, int], list[Node]] = defaultdict(list)
+        self._prerequisites_passed: dict[Node, int] = {}
+
+    def record(self, entry: Entry) -> None:
+        self._state.apply(entry)
+        self.entries.append(entry)
+        if isinstance(entry, Settled):
+            self._after_settling(self._state.nodes[entry.path])
+
+    def review(self, node: Node) -> None:
+        self._to_review.append(node)
+
+    def enter(self, group: Node) -> None:
+        """Take up a group that is running, with whatever it had under way."""
+        if group.spec.timeout and not group.spec.each:
+            self.timed_groups[group] = None
+        for child in group.children.values():
+            if child.status == "running" or (child.attempts and not child.result):
+                self.windows.seat(child)
+            if child.status == "pending":
+                self.review(child)
+            elif child.status == "running" and child.is_group:
+                self.enter(child)
+        self.review(group)
+
+    def advance(self, now: float) -> None:
+        while self._state.worker is not None:
+            if self._to_review:
+                node = self._to_review.popleft()
+                if node.status == "pending":
+                    self._consider(node, now)
+                elif node.status == "running" and node.is_group and not node.unsettled_by_wave:
+                    self._close(node, now)
+            elif admitted := self.windows.admit():
+                self._proceed(admitted, now)
+            else:
+                return
+
+    def _after_settling(self, node: Node) -> None:
+        group = node.group
+        self.arguments.pop(node, None)
+        self.backing_off.pop(node, None)
+        self.timed_groups.pop(node, None)
+        self.windows.leave_if_done(node)
+        self._to_review.extend(self._watchers.pop(node, ()))
+        if not group.unsettled_by_wave:
+            self.review(group)
+        elif group.in_waves and node.spec.wave not in group.unsettled_by_wave:
+            self._to_review.extend(self._waves.pop((group, min(group.unsettled_by_wave)), ()))
+
+    def _consider(self, node: Node, now: float) -> None:
+        if node.spec.unavailable:
+            return self._give_up(node, "no_input", node.spec.unavailable, now)
+        if node.group.in_waves and node.spec.wave > min(node.group.unsettled_by_wave):
+            return self._waves[node.group, node.spec.wave].append(node)
+        if not self._prerequisites_met(node, now) or not self._resolve(node, now):
+            return None
+        if not node.is_group and not self._may_call(node, now):
+            return None
+        return (
+            self._proceed(node, now) if self.windows.has_place(node) else self.windows.queue(node)
+        )
+
+    def _prerequisites_met(self, node: Node, now: float) -> bool:
+        """In declared order, so that a skip names the same failure whichever came first."""
+        names = node.spec.prerequisites
+        for index in range(self._prerequisites_passed.pop(node, 0), len(names)):
+            other = node.group.children[names[index]]
+            if not other.result:
+                self._prerequisites_passed[node] = index
+                self._watchers[other].append(node)
+                return False
+            if other.is_missing and index < len(node.spec.depends_on):
+                self.record(endings.skipped_after(self._state, node, other, now))
+                return False
+        return True
+
+    def _resolve(self, node: Node, now: float) -> bool:
+        try:
+            if node.spec.each:
+                self._resolver.items(node)
+            else:
+                self.arguments[node] = self._resolver.arguments(node)
+        except NullReference as error:
+            self._give_up(node, "no_input", f"Nothing to work on: {error}", now)
+        except BadReference as error:
+            self._give_up(node, "invalid_arguments", str(error), now)
+        return node.result is None
+
+    def _may_call(self, node: Node, now: float) -> bool:
+        if node.spec.needs_approval and not node.asked:
+            args = self._resolver.recorded(self.arguments[node])
+            self.record(ApprovalAsked(at=now, path=node.path, args=args))
+        if node.awaits_approval:
+            return False
+        if node.decision and not node.decision.approved:
+            actor = node.decision.actor
+            why = f"Denied by {actor}" if actor else "Denied: nobody answered within an hour"
+            self._give_up(node, "denied", why, now)
+            return False
+        # An attempt that will not stop still fills the child's place in its group.
+        crowded = node.group.parent is not None and self.windows.has_live_call(node)
+        if crowded or (node.retry_at and node.retry_at > now):
+            self.backing_off[node] = None
+            return False
+        return True
+
+    def _proceed(self, node: Node, now: float) -> None:
+        if not node.is_group:
+            return self.calls.join(node)
+        entry = Opened(at=now, path=node.path)
+        if node.spec.each:
+            matched = self._resolver.items(node)
+            items = matched[: node.spec.max_items]
+            if not node.children and (excess := self._excess(node, len(items))):
+                return self._give_up(node, "too_large", excess, now)
+            entry.items, entry.matched = list(map(self._resolver.label, items)), len(matched)
+        else:
+            entry.args = self._resolver.recorded(self.arguments[node])
+        self.record(entry)
+        return self.enter(node)
+
+    def _excess(self, group: Node, items: int) -> str | None:
+        limits = self._limits
+        if items > limits.max_branches:
+            limit = f"a group holds at most {limits.max_branches:,}"
+        elif self._state.calls + items * group.spec.calls_per_item > limits.max_calls:
+            limit = f"a turn makes at most {limits.max_calls:,} calls"
+        else:
+            return None
+        return f"{items:,} items matched, but {limit}; narrow the list or set max_items"
+
+    def _close(self, group: Node, now: float) -> None:
+        if group.parent is not None:
+            self.record(endings.group_settled(self._state, group, now))
+        elif not self._state.is_open:
+            self.record(Ended(at=now, status=endings.final_status(self._state)))
+
+    def _give_up(self, node: Node, category: Category, message: str, now: float) -> None:
+        self.record(endings.unrun(node, category, self._resolver.redact(message), now))

@@ -1,0 +1,247 @@
+"""One turn's scheduler: events in, instructions out.
+
+The driver stores what `flush` gives it, and only then starts or stops calls. If that write fails
+or another writer got there first, it builds a new machine from the journal and reports the same
+events again.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from planner.engine import attempts, endings
+from planner.engine import entries as e
+from planner.engine.budget import Budget, Slot
+from planner.engine.durations import format_duration
+from planner.engine.flow import Flow
+from planner.engine.limits import APPROVAL_TIMEOUT, Limits
+from planner.engine.nodes import Node
+from planner.engine.outcomes import Failure, Outcome, Success
+from planner.engine.plan import Branch
+from planner.engine.queues import needs_idle_worker
+from planner.engine.resolving import Resolver, is_wanted
+from planner.engine.state import TurnState
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    slot: Slot
+    node: Node
+    args: dict[str, Any]
+    deadline: float
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    entries: list[e.Entry]
+    evidence: dict[str, str]
+    """Encoded data by call id, to be stored with the entries."""
+    starts: list[Start]
+    stops: list[Slot]
+
+
+class Machine:
+    def __init__(
+        self,
+        state: TurnState,
+        evidence: dict[str, Any],
+        limits: Limits,
+        redact: Callable[[Any], Any] = lambda value: value,
+    ) -> None:
+        self.state = state
+        self.resolver = Resolver(state, evidence, redact)
+        self._flow = Flow(state, self.resolver, limits)
+        self._live = self._flow.calls.live
+        self._told_to_stop: set[Slot] = set()
+        self._new_evidence: dict[str, str] = {}
+        self._starts: list[Start] = []
+
+    @property
+    def wants_idle_worker(self) -> bool:
+        return self._flow.calls.wants_idle_worker
+
+    def claim(self, worker: str, now: float) -> None:
+        """Take the turn over. Calls that were running died with the worker before."""
+        if self.state.finished:
+            return
+        crashed = self.state.worker != worker
+        self._flow.record(e.Claimed(at=now, worker=worker))
+        for node in list(self.state.running.values()):
+            self._flow.record(e.Interrupted(at=now, path=node.path, crashed=crashed))
+            if crashed and node.attempts[-1].alone:
+                message = (
+                    f"Its worker died {node.crashes} times while it ran, the last time with "
+                    "nothing else running. It is not tried again."
+                )
+                self._flow.record(endings.unrun(node, "interrupted", message, now))
+
+    def resume(self, live: Iterable[Slot], now: float) -> None:
+        """Begin. `live` holds this turn's calls that the worker has not yet reported as ended."""
+        for slot in live:
+            node = self.state.nodes.get(slot.path)
+            self._track(slot, node if node and node.call_id == slot.call_id else None)
+        under_way = {slot.path for slot in self._live if self._is_current(slot)}
+        for path in [path for path in self.state.running if path not in under_way]:
+            self._flow.record(e.Interrupted(at=now, path=path, crashed=False))
+        self._flow.enter(self.state.root)
+
+    def note_outage(self, seconds: float, reason: str, now: float) -> None:
+        if not self.state.finished:
+            self._flow.record(e.Outage(at=now, seconds=seconds, reason=reason))
+
+    def release(self, now: float) -> None:
+        """Hand the turn back, so that another worker can go on at once."""
+        if self.state.worker is not None:
+            for path in list(self.state.running):
+                self._flow.record(e.Interrupted(at=now, path=path, crashed=False))
+            self._flow.record(e.Released(at=now))
+
+    def extend(self, branches: list[Branch], actor: str, now: float) -> None:
+        """Add a revision to a turn that stays open."""
+        assert self.state.is_open and not self.state.finished
+        self._flow.record(e.Extended(at=now, actor=actor, branches=[b.to_json() for b in branches]))
+        for branch in branches:
+            self._flow.review(self.state.nodes[branch.id])
+
+    def close(self, now: float) -> None:
+        self._flow.record(e.Closed(at=now))
+        self._flow.review(self.state.root)
+
+    def finish(self, slot: Slot, outcome: Outcome | None, returned_at: float, now: float) -> None:
+        """A call has stopped. It has no outcome if it was cancelled."""
+        node = self._live.get(slot)
+        if node and self._is_current(slot):
+            if returned_at >= attempts.deadline_of(node):
+                self._fail(node, attempts.overdue(node), attempts.deadline_of(node), now)
+            elif isinstance(outcome, Success):
+                self._succeed(node, outcome, returned_at, now)
+            elif outcome:
+                self._fail(node, outcome, returned_at, now)
+            else:
+                self._flow.record(e.Interrupted(at=now, path=node.path, crashed=False))
+                self._flow.review(node)
+        elif node and outcome:
+            self._note_late(slot, node, outcome, returned_at, now)
+        self._live.pop(slot, None)
+        self._told_to_stop.discard(slot)
+        if node:
+            self._flow.windows.call_stopped(node)
+
+    def tick(self, now: float) -> None:
+        """Let time pass: deadlines, backoffs and unanswered approvals."""
+        state, flow = self.state, self._flow
+        if state.worker is None:
+            return
+        flow.advance(now)
+        for node in [n for n in state.running.values() if attempts.deadline_of(n) <= now]:
+            self._fail(node, attempts.overdue(node), attempts.deadline_of(node), now)
+        for group in list(flow.timed_groups):
+            if not group.result and state.worker and self._time_left(group, now) <= 0:
+                self._expire(group, now)
+        for node in list(state.awaiting_approval.values()):
+            if node.asked and node.asked.at + APPROVAL_TIMEOUT <= now:
+                flow.record(e.Decided(at=now, path=node.path, approved=False))
+                flow.review(node)
+        for node in [n for n in flow.backing_off if (n.retry_at or 0) <= now]:
+            del flow.backing_off[node]
+            flow.review(node)
+        flow.advance(now)
+
+    def next_tick(self, now: float) -> float | None:
+        return min(self._alarms(now), default=None) if self.state.worker else None
+
+    def start_next(self, budget: Budget, now: float) -> bool:
+        """Take one slot, if a call is ready and every limit allows it."""
+        while self.state.worker and (node := self._flow.calls.take_clogged(budget)):
+            message = f"Not tried: calls that timed out still fill the source {node.spec.source}"
+            self._flow.record(endings.unrun(node, "circuit_open", message, now))
+            self._flow.advance(now)
+        node = self._flow.calls.take(budget) if self.state.worker else None
+        if node is None:
+            return False
+        spec, args, alone = node.spec, self._flow.arguments[node], needs_idle_worker(node)
+        shown = None if args == spec.args else self.resolver.recorded(args)
+        self._flow.record(e.Started(at=now, path=node.path, args=shown, alone=alone))
+        slot = Slot(
+            turn=node.turn,
+            path=node.path,
+            call_id=node.call_id,
+            attempt=len(node.attempts),
+            source=spec.source or "",
+            tool=spec.tool or "",
+            sequential=spec.sequential,
+            alone=alone,
+        )
+        budget.take(slot)
+        self._track(slot, node)
+        deadline = min(attempts.deadline_of(node), now + self._time_left_for(node, now))
+        self._starts.append(Start(slot, node, args, deadline))
+        return True
+
+    def explain_waits(self, budget: Budget, now: float) -> None:
+        if self.state.worker:
+            reasons = self._flow.calls.obstacles(budget)
+            if reasons != self.state.held_back:
+                self._flow.record(e.HeldBack(at=now, reasons=reasons))
+
+    def flush(self) -> Step:
+        ended = (slot for slot in self._live if not self._is_current(slot))
+        stops = [slot for slot in ended if slot not in self._told_to_stop]
+        self._told_to_stop.update(stops)
+        step = Step(self._flow.entries, self._new_evidence, self._starts, stops)
+        self._flow.entries, self._new_evidence, self._starts = [], {}, []
+        return step
+
+    def _track(self, slot: Slot, node: Node | None) -> None:
+        self._live[slot] = node
+        if node:
+            self._flow.windows.call_began(node)
+
+    def _is_current(self, slot: Slot) -> bool:
+        node = self._live[slot]
+        return node is not None and node.status == "running" and len(node.attempts) == slot.attempt
+
+    def _succeed(self, node: Node, success: Success, ended_at: float, now: float) -> None:
+        self._new_evidence[node.call_id] = success.encoded
+        if is_wanted(self.state, node):
+            self.resolver.evidence[node.call_id] = success.data
+        self._flow.record(attempts.succeeded(node, success, ended_at, now))
+
+    def _fail(self, node: Node, failure: Failure, ended_at: float, now: float) -> None:
+        time_left = self._time_left_for(node, now)
+        self._flow.record(attempts.failed(node, failure, ended_at, now, time_left))
+        if not node.result:
+            self._flow.review(node)
+
+    def _note_late(self, slot: Slot, node: Node, outcome: Outcome, at: float, now: float) -> None:
+        attempt = node.attempts[slot.attempt - 1]
+        if attempt.ended_at == at:
+            return  # this very outcome is stored: its write went through but was not confirmed
+        lost = isinstance(outcome, Success) and at < (attempt.ended_at or 0)
+        self._flow.record(e.Late(at=now, path=node.path, returned_at=at, lost=lost))
+
+    def _expire(self, group: Node, now: float) -> None:
+        whose = f"the group {group.path}" if group.parent else "the turn"
+        message = f"The timeout of {whose} ({format_duration(group.spec.timeout or 0)}) ran out"
+        for entry in endings.wind_up(group, "timeout", message, now):
+            self._flow.record(entry)
+        if group.parent:
+            self._flow.record(endings.stopped(group, "timeout", message, now))
+        elif self.state.is_open:
+            self.close(now)
+
+    def _time_left(self, group: Node, now: float) -> float:
+        left = (group.spec.timeout or 0) - (self.state.clock(now) - group.opened_on_clock)
+        return round(left, 6)  # or rounding could set an alarm for a moment that never comes
+
+    def _time_left_for(self, node: Node, now: float) -> float:
+        around = [self.state.root, *node.lineage()]
+        return min(self._time_left(g, now) for g in around if g in self._flow.timed_groups)
+
+    def _alarms(self, now: float) -> Iterator[float]:
+        yield from map(attempts.deadline_of, self.state.running.values())
+        yield from (n.retry_at for n in self._flow.backing_off if n.retry_at and n.retry_at > now)
+        for node in self.state.awaiting_approval.values():
+            yield node.asked.at + APPROVAL_TIMEOUT if node.asked else now
+        if self.state.clock_runs:
+            yield from (now + self._time_left(group, now) for group in self._flow.timed_groups)

@@ -1,0 +1,119 @@
+"""The turn document: every branch's evidence, in declared order."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from planner.engine.nodes import Node
+from planner.engine.scorecard import milliseconds, scorecard, turn_duration
+from planner.engine.state import TurnState
+from planner.engine.waits import Waits
+from planner.engine.windows import format_time
+
+FORMAT = 1
+
+Evidence = Mapping[str, Any]
+"""Stored data, by call id."""
+
+
+def turn_document(state: TurnState, evidence: Evidence) -> dict[str, Any]:
+    accepted, waits = state.accepted, Waits(state)
+    return {
+        "format": FORMAT,
+        "id": accepted.turn,
+        "investigation": accepted.investigation,
+        "workspace": accepted.workspace,
+        "actor": accepted.actor,
+        "question": accepted.question,
+        "status": state.status,
+        "plan": {"id": accepted.turn, "revision": state.revision},
+        "params": state.plan.params,
+        "window": accepted.window,
+        "created_at": format_time(accepted.at),
+        "started_at": _time(state.started_at),
+        "ended_at": _time(state.ended_at),
+        "duration_ms": milliseconds(turn_duration(state)),
+        "branches": [
+            branch_document(state, node, evidence, waits) for node in state.root.children.values()
+        ],
+        "missing": [
+            {"branch": node.path, "status": node.status, "reason": node.result.message}
+            for node in state.root.descendants()
+            if node.result and node.is_missing
+        ],
+        "report": None,
+        "scorecard": scorecard(state),
+    }
+
+
+def branch_document(
+    state: TurnState, node: Node, evidence: Evidence, waits: Waits | None = None
+) -> dict[str, Any]:
+    spec, result = node.spec, node.result
+    age = age_when_reused(state, node)
+    return {
+        "id": node.path,
+        "objective": spec.objective,
+        "call_id": node.call_id,
+        "revision": node.revision,
+        "wave": spec.wave,
+        "tool": spec.tool,
+        "playbook": spec.playbook,
+        "source": spec.source,
+        "evidence_type": "other" if node.is_group else spec.evidence_type or "other",
+        "args": spec.args if node.args is None else node.args,
+        "window": node.window.to_json(),
+        "depends_on": spec.depends_on,
+        "after": spec.after,
+        "status": node.status,
+        "waiting_for": waits.of(node) if waits else None,
+        "approval": _approval(node),
+        "attempts": len(node.attempts),
+        "started_at": _time(node.started_at),
+        "ended_at": _time(node.ended_at),
+        "duration_ms": milliseconds(node.duration),
+        "reused": age is not None,
+        "age_ms": milliseconds(age),
+        "summary": result.summary if result else "",
+        "data": data_of(node, evidence),
+        "truncated": bool(result and result.truncated),
+        "link": result.link if result else None,
+        "sha256": result.sha256 if result else None,
+        "error": {"category": result.category, "message": result.message}
+        if result and result.category
+        else None,
+        "children": [
+            branch_document(state, child, evidence, waits) for child in node.children.values()
+        ],
+    }
+
+
+def data_of(node: Node, evidence: Evidence) -> Any:
+    if not node.is_group:
+        return evidence.get(node.call_id) if node.status == "succeeded" else None
+    if node.opened is None:
+        return None
+    by_id = {name: data_of(child, evidence) for name, child in node.children.items()}
+    return list(by_id.values()) if node.spec.each else by_id
+
+
+def age_when_reused(state: TurnState, node: Node) -> float | None:
+    """How old the evidence was when a retry chose to keep it."""
+    if node.status != "succeeded" or node.revision >= state.run_revision or not node.ended_at:
+        return None
+    return state.revisions[state.run_revision - 1].at - node.ended_at
+
+
+def _approval(node: Node) -> dict[str, Any] | None:
+    if node.asked is None:
+        return None
+    decision = node.decision
+    return {
+        "asked_at": format_time(node.asked.at),
+        "approved": decision.approved if decision else None,
+        "actor": decision.actor if decision else None,
+        "decided_at": _time(decision.at if decision else None),
+    }
+
+
+def _time(at: float | None) -> str | None:
+    return None if at is None else format_time(at)

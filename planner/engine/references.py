@@ -1,0 +1,93 @@
+"""Finds the `${{ … }}` references in a value, and fills them in."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from planner.engine.document import Location
+from planner.engine.encoding import weighs_over
+from planner.engine.escaping import escape
+from planner.engine.expressions import BadReference, Expression, parse_expression
+from planner.engine.limits import MAX_PLAN_BYTES
+from planner.engine.problems import quoted
+from planner.engine.scalars import as_text
+
+MAX_REFERENCES_IN_TEXT = 100
+
+_PIECE = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|`(?:[^`\\]|\\.)*+`|[{}'"`]""")
+
+
+class NullReference(Exception):
+    def __init__(self, expression: Expression) -> None:
+        super().__init__(f"{expression} is null")
+        self.expression = expression
+
+
+def split_references(text: str) -> list[str | Expression]:
+    """Text and references in order. A lone reference loses the blanks around it."""
+    parts: list[str | Expression] = []
+    position = 0
+    while (start := text.find("${{", position)) >= 0:
+        if len(parts) >= 2 * MAX_REFERENCES_IN_TEXT:
+            raise BadReference(f"One value may hold at most {MAX_REFERENCES_IN_TEXT} references.")
+        end = _closing(text, start + 3)
+        parts += [text[position:start], parse_expression(text[start + 3 : end].strip())]
+        position = end + 2
+    parts.append(text[position:])
+    if len(parts) == 3 and not f"{parts[0]}{parts[2]}".strip():
+        return [parts[1]]
+    return parts
+
+
+def _closing(text: str, position: int) -> int:
+    depth = 0
+    for piece in _PIECE.finditer(text, position):
+        if piece[0] in ("'", '"', "`"):
+            break
+        if piece[0] == "}" and depth == 0 and text.startswith("}}", piece.start()):
+            return piece.start()
+        depth += {"{": 1, "}": -1}.get(piece[0], 0)
+    raise BadReference(f"{quoted(text[position - 3 :])} lacks its closing quote or '}}}}'.")
+
+
+def templates_in(value: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:
+    """Each piece of text that holds a reference, and where it is."""
+    if isinstance(value, str):
+        if "${{" in value:
+            yield location, value
+    elif isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from templates_in(member, (*location, key))
+
+
+def fill(
+    value: Any,
+    evaluate: Callable[[Expression], Any],
+    syntax: str | None = None,
+    may_be_null: Callable[[Expression], bool] = lambda _: False,
+) -> Any:
+    """`value` with its references replaced. What is put in is never scanned again."""
+    if isinstance(value, dict):
+        return {key: fill(member, evaluate, syntax, may_be_null) for key, member in value.items()}
+    if isinstance(value, list):
+        return [fill(member, evaluate, syntax, may_be_null) for member in value]
+    if not isinstance(value, str) or "${{" not in value:
+        return value
+    parts = split_references(value)
+    text = ""
+    for part in parts:
+        if isinstance(part, str):
+            text += part
+            continue
+        found = evaluate(part)
+        if found is None and not (len(parts) == 1 and may_be_null(part)):
+            raise NullReference(part)
+        if len(parts) == 1:
+            return found
+        if weighs_over(found, MAX_PLAN_BYTES - len(text)):
+            raise BadReference(f"{part} would make the text longer than 1 MiB.")
+        try:
+            text += escape(syntax, text, as_text(found))
+        except BadReference as error:
+            raise BadReference(f"{part}: {error}") from None
+    return text

@@ -1,0 +1,66 @@
+"""What a person can ask of a turn: cancel, decide, retry. None of them needs a worker."""
+
+from planner.engine.endings import wind_up
+from planner.engine.entries import Cancelled, Decided, Ended, Entry, Retried
+from planner.engine.nodes import Node
+from planner.engine.state import TurnState
+
+
+class NotNow(Exception):
+    """The turn is not in a state that allows the request."""
+
+
+def cancel(state: TurnState, actor: str, now: float) -> list[Entry]:
+    """Like the other requests, it applies its entries to `state` and returns them."""
+    if state.finished:
+        return []
+    entries = [_applied(state, Cancelled(at=now, actor=actor))]
+    for entry in wind_up(state.root, "cancelled", f"Cancelled by {actor}", now):
+        entries.append(_applied(state, entry))
+    return [*entries, _applied(state, Ended(at=now, status="cancelled"))]
+
+
+def decide(
+    state: TurnState, path: str, approved: bool, actor: str, now: float, call_id: str | None = None
+) -> list[Entry]:
+    """`call_id` ties the decision to the arguments that were shown, which a retry can change."""
+    node = state.awaiting_approval.get(path)
+    if node is None or call_id not in (None, node.call_id):
+        raise NotNow(f"'{path}' is not waiting for approval.")
+    return [_applied(state, Decided(at=now, path=path, approved=approved, actor=actor))]
+
+
+def retry(state: TurnState, actor: str, now: float) -> list[Entry]:
+    if not state.finished:
+        raise NotNow("The turn has not ended yet.")
+    entry = Retried(at=now, actor=actor, rerun=[], reopened=[])
+    _choose_reruns(state.root, entry)
+    return [_applied(state, entry)] if entry.rerun or entry.reopened else []
+
+
+def can_retry(state: TurnState) -> bool:
+    return state.finished and any(map(_worth_retrying, state.root.children.values()))
+
+
+def _choose_reruns(group: Node, entry: Retried) -> None:
+    changing: set[str] = set()
+    for node in sorted(group.children.values(), key=lambda child: child.spec.wave):
+        if changing.intersection(node.spec.prerequisites):
+            entry.rerun.append(node.path)
+        elif not _worth_retrying(node):
+            continue
+        elif node.children:
+            entry.reopened.append(node.path)
+            _choose_reruns(node, entry)
+        else:
+            entry.rerun.append(node.path)
+        changing.add(node.spec.id)
+
+
+def _worth_retrying(node: Node) -> bool:
+    return node.is_missing and not node.excused
+
+
+def _applied(state: TurnState, entry: Entry) -> Entry:
+    state.apply(entry)
+    return entry

@@ -1,0 +1,119 @@
+"""Reads the keys of one branch, whatever it calls."""
+
+import re
+from collections.abc import Collection
+
+from planner.engine.filters import BUILT_IN_ROOTS
+from planner.engine.limits import MAX_RETRIES, Limits
+from planner.engine.plan import Branch
+from planner.engine.problems import did_you_mean, quoted
+from planner.engine.references import templates_in
+from planner.engine.validation.fields import Fields
+from planner.engine.validation.scope import Scope
+from planner.engine.windows import Window, resolve_window
+
+BRANCH_KEYS = (
+    "id",
+    "objective",
+    "tool",
+    "playbook",
+    "args",
+    "depends_on",
+    "after",
+    "optional",
+    "timeout",
+    "retries",
+    "window",
+    "for_each",
+    "max_items",
+    "max_parallel",
+    "sources",
+)
+
+
+def read_id(fields: Fields) -> str | None:
+    name = fields.branch = fields.text("id") or None
+    if name is None:
+        fields.report("invalid_plan", "Every branch needs an 'id'.")
+    elif not re.fullmatch(r"\w[\w-]{0,127}", name):
+        fields.branch = name[:128]
+        message = f"The id {quoted(name)} may hold only letters, digits, '_' and '-', up to 128."
+        fields.report("invalid_plan", message, "id")
+    elif name in BUILT_IN_ROOTS:
+        fields.report("invalid_plan", f"The id '{name}' is kept for references.", "id")
+    return name
+
+
+def read_branch(fields: Fields, scope: Scope, limits: Limits) -> Branch:
+    fields.allow_only(BRANCH_KEYS)
+    branch = Branch(
+        id=fields.branch or "",
+        objective=fields.text("objective") or "",
+        tool=fields.text("tool"),
+        playbook=fields.text("playbook"),
+        args=fields.mapping("args"),
+        depends_on=_known_ids(fields, "depends_on", scope.ids),
+        after=_known_ids(fields, "after", scope.ids),
+        optional=fields.flag("optional"),
+        timeout=fields.duration("timeout"),
+        retries=fields.count("retries", 0, MAX_RETRIES) or 0,
+        window=fields.values.get("window"),
+        each="for_each" in fields.values,
+        for_each=fields.values.get("for_each"),
+        max_items=fields.count("max_items"),
+        max_parallel=fields.count("max_parallel"),
+    )
+    _check_keys_fit(branch, fields)
+    branch.args_from = scope.check(fields, "args", has_item=branch.each)
+    if branch.each:
+        branch.items_from = scope.check(fields, "for_each")
+        _check_items(branch, fields, scope, limits)
+    needed = dict.fromkeys(branch.depends_on)
+    branch.after = [name for name in branch.after if name not in needed]
+    referenced = branch.items_from + branch.args_from
+    branch.depends_on = list(needed | {n: None for n in referenced if n not in branch.after})
+    return branch
+
+
+def read_window(fields: Fields, within: Window) -> Window:
+    try:
+        return resolve_window(fields.values.get("window"), within)
+    except ValueError as error:
+        message = f"In 'window', {error}"
+        fields.report("invalid_plan", message + ("" if message[-1] in ".?" else "."), "window")
+        return within
+
+
+def _known_ids(fields: Fields, key: str, ids: Collection[str]) -> list[str]:
+    names = fields.ids(key)
+    for index, name in enumerate(names):
+        if name not in ids:
+            hint = did_you_mean(name, (other for other in ids if other != fields.branch))
+            message = f"'{key}' names {quoted(name)}, which is not a branch.{hint}"
+            fields.report("unknown_dependency", message, key, index)
+    return [name for name in names if name in ids]
+
+
+def _check_keys_fit(branch: Branch, fields: Fields) -> None:
+    if bool(branch.tool) == bool(branch.playbook):
+        fields.report("invalid_plan", "A branch needs either 'tool' or 'playbook'.")
+    for key, fits, owner in (
+        ("max_items", branch.each, "for_each"),
+        ("max_parallel", branch.each or branch.playbook, "for_each or playbook"),
+        ("sources", branch.playbook, "playbook"),
+        ("retries", not branch.playbook or not branch.retries, "tool"),
+    ):
+        if not fits and fields.values.get(key) is not None:
+            fields.report("invalid_plan", f"'{key}' applies only to a branch with {owner}.", key)
+
+
+def _check_items(branch: Branch, fields: Fields, scope: Scope, limits: Limits) -> None:
+    items = scope.known(fields, branch.for_each, ("for_each",), None)
+    if isinstance(items, list):
+        branch.known_items = min(len(items), branch.max_items or len(items))
+        if branch.known_items > limits.max_branches:
+            message = f"'for_each' has {len(items):,} items; the limit is {limits.max_branches:,}."
+            fields.report("too_many_branches", message, "for_each")
+    elif not (isinstance(branch.for_each, str) and any(templates_in(branch.for_each))):
+        message = "'for_each' must be a list, or a reference to one: \"${{ id.data.items }}\"."
+        fields.report("invalid_plan", message, "for_each")

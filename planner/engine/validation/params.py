@@ -1,0 +1,44 @@
+"""Joins a plan's default parameters with those that its caller gives."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from planner.engine.problems import did_you_mean, listed, quoted
+from planner.engine.scalars import Spelled, read_scalar
+from planner.engine.validation.fields import Fields
+from planner.engine.validation.scope import UNKNOWN
+
+
+def join_params(fields: Fields, given: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = fields.mapping("params")
+    params = {name: _as_meant(value, None) for name, value in defaults.items()}
+    params |= {
+        name: _as_meant(value, defaults.get(name))
+        for name, value in given.items()
+        if value is not None
+    }
+    for name, value in params.items():
+        if value is None:
+            message = f"The parameter {quoted(name)} has no default; give it a value."
+            fields.report("invalid_arguments", message, "params", name)
+            params[name] = UNKNOWN
+    return params
+
+
+def report_unused(fields: Fields, given: Mapping[str, Any], used: set[str]) -> None:
+    """A misspelt parameter would otherwise leave the default in force without a word."""
+    declared = fields.values.get("params")
+    known = {*used, *(declared if isinstance(declared, dict) else ())}
+    for name in given:
+        if name not in known:
+            hint = did_you_mean(name, known) or f" It takes: {listed(sorted(known)) or 'none'}."
+            message = f"The plan has no parameter {quoted(name)}.{hint}"
+            fields.report("invalid_arguments", message, "params")
+
+
+def _as_meant(value: Any, default: Any) -> Any:
+    """A command line or a form gives only text; the default shows what type was meant."""
+    if isinstance(value, str) and isinstance(default, int | float):
+        read = read_scalar(value.strip())
+        return read if isinstance(read, int | float) else value
+    return value.text if isinstance(value, Spelled) else value

@@ -1,0 +1,216 @@
+"""Checks a whole plan, and the playbooks inside it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from planner.engine.catalogue import Catalogue
+from planner.engine.document import Document
+from planner.engine.limits import DEFAULT_PARALLEL, DEFAULT_TURN_TIMEOUT, DEFAULT_WINDOW, Limits
+from planner.engine.plan import Branch, Plan, Schedule
+from planner.engine.problems import Problem, Refused, did_you_mean, listed, quoted
+from planner.engine.scalars import as_text
+from planner.engine.validation.branches import read_branch, read_id, read_window
+from planner.engine.validation.calls import check_call
+from planner.engine.validation.dependencies import order_branches
+from planner.engine.validation.fields import Fields, TooManyProblems
+from planner.engine.validation.lookup import ToolLookup
+from planner.engine.validation.params import join_params, report_unused
+from planner.engine.validation.scope import UNKNOWN, Scope, holds_unknown
+from planner.engine.windows import Window
+
+PLAN_KEYS = ("question", "window", "params", "max_parallel", "schedule", "timeout", "branches")
+
+
+@dataclass(frozen=True)
+class Validated:
+    plan: Plan
+    question: str
+    window: Window
+
+
+def validate(
+    document: Document,
+    catalogue: Catalogue,
+    limits: Limits,
+    now: datetime,
+    *,
+    params: Mapping[str, Any] | None = None,
+    sources: Mapping[str, str] | None = None,
+    earlier: Mapping[str, int] | None = None,
+) -> Validated:
+    """Raises Refused. `earlier` gives the id and wave of each branch that the turn already has."""
+    problems: list[Problem] = []
+    validator = _Validator(catalogue, limits, ToolLookup(catalogue))
+    window = Window(now - timedelta(seconds=DEFAULT_WINDOW), now)
+    try:
+        fields = _top_of(document, problems)
+        chosen = validator.choose(fields, sources or {}, {})
+        caller = _Caller(params or {}, chosen, read_window(fields, window), earlier or {})
+        validated = validator.plan(fields, caller)
+    except TooManyProblems:
+        pass
+    if problems:
+        raise Refused(*sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))
+    return validated
+
+
+def _top_of(document: Document, problems: list[Problem]) -> Fields:
+    if not isinstance(document.value, dict):
+        found = "The plan is empty" if document.value is None else "The plan is not a mapping"
+        raise Refused(Problem("invalid_plan", f"{found}; it needs a 'branches:' list.", line=1))
+    return Fields(document, (), document.value, problems)
+
+
+@dataclass(frozen=True)
+class _Caller:
+    """What a plan inherits from the request, or from the branch that includes it."""
+
+    params: Mapping[str, Any]
+    sources: Mapping[str, str]
+    window: Window
+    earlier: Mapping[str, int] = field(default_factory=dict)
+    playbooks: tuple[str, ...] = ()
+    repeats: int = 1
+
+
+@dataclass
+class _Validator:
+    catalogue: Catalogue
+    limits: Limits
+    tools: ToolLookup
+    calls: int = 0
+    documents: dict[str, Document] = field(default_factory=dict)
+
+    def plan(self, fields: Fields, caller: _Caller) -> Validated:
+        fields.allow_only(PLAN_KEYS)
+        params = join_params(fields, caller.params)
+        named = self._named_branches(fields, caller)
+        ids = {*caller.earlier, *(each.branch for each in named if each.branch)}
+        scope = Scope(ids, params, caller.window)
+        branches = [self._branch(each, scope, caller) for each in named]
+        for cycle in order_branches({b.id: b for b in reversed(branches)}, caller.earlier):
+            _report_cycle(cycle, named)
+        scope.check(fields, "question")
+        question = scope.known(fields, fields.text("question") or "", ("question",), None)
+        if named:
+            report_unused(fields, caller.params, scope.params_used)
+        settled = {name: value for name, value in params.items() if not holds_unknown(value)}
+        plan = Plan(
+            branches=branches,
+            params=settled,
+            defaults={k: v for k, v in fields.mapping("params").items() if k not in settled},
+            schedule=_schedule(fields),
+            max_parallel=fields.count("max_parallel") or DEFAULT_PARALLEL,
+            timeout=fields.duration("timeout") or DEFAULT_TURN_TIMEOUT,
+        )
+        text = (fields.text("question") or "") if question is UNKNOWN else as_text(question)
+        return Validated(plan, text, caller.window)
+
+    def choose(
+        self, fields: Fields, written: Mapping[str, Any], inherited: Mapping[str, str]
+    ) -> dict[str, str]:
+        chosen = dict(inherited)
+        for kind, name in written.items():
+            if fault := self.tools.fault_in_choice(kind, as_text(name)):
+                fields.report("unknown_tool", fault, "sources", kind)
+            else:
+                chosen[kind] = as_text(name)
+        return chosen
+
+    def _named_branches(self, fields: Fields, caller: _Caller) -> list[Fields]:
+        written = fields.values.get("branches")
+        if not isinstance(written, list) or not written:
+            message = "'branches' must be a list of one or more, each starting with '- id:'."
+            fields.report("invalid_plan", message, "branches")
+            return []
+        if (count := len(written) + len(caller.earlier)) > self.limits.max_branches:
+            message = f"The plan has {count:,} branches; the limit is {self.limits.max_branches:,}."
+            fields.report("too_many_branches", message, "branches")
+            return []
+        named: list[Fields] = []
+        taken: dict[str, int | None] = dict.fromkeys(caller.earlier)
+        for index, values in enumerate(written):
+            if not isinstance(values, dict):
+                message = "A branch is a mapping with an 'id' and a 'tool'."
+                fields.report("invalid_plan", message, "branches", index)
+                continue
+            named.append(Fields(fields.document, ("branches", index), values, fields.problems))
+            if (name := read_id(named[-1])) in taken:
+                where = f" on line {taken[name]}" if taken[name] else ""
+                named[-1].report("duplicate_id", f"The id '{name}' is already used{where}.", "id")
+            elif name:
+                taken[name] = fields.document.line("branches", index, "id")
+        return named
+
+    def _branch(self, fields: Fields, scope: Scope, caller: _Caller) -> Branch:
+        branch = read_branch(fields, scope, self.limits)
+        scope = replace(scope, window=read_window(fields, caller.window))
+        repeats = caller.repeats * max(branch.known_items, 1)
+        if (branch.each or branch.playbook) and len(caller.playbooks) >= self.limits.max_depth:
+            fields.report("too_deep", f"Groups may nest only {self.limits.max_depth} deep.")
+        elif branch.playbook:
+            inner = _Caller(
+                params=scope.known(fields, branch.args, ("args",), None),
+                sources=self.choose(fields, fields.mapping("sources"), caller.sources),
+                window=scope.window,
+                playbooks=(*caller.playbooks, branch.playbook),
+                repeats=repeats,
+            )
+            self._include(branch, fields, inner)
+        elif branch.tool:
+            check_call(branch, fields, scope, self.tools, caller.sources)
+            self.calls += repeats
+            if self.calls > self.limits.max_calls:
+                message = f"The plan would make more than {self.limits.max_calls:,} calls."
+                fields.report("too_many_branches", message)
+                raise TooManyProblems
+        return branch
+
+    def _include(self, branch: Branch, fields: Fields, caller: _Caller) -> None:
+        *outer, name = caller.playbooks
+        if name in outer:
+            message = f"A playbook includes itself: {' -> '.join(caller.playbooks)}."
+            return fields.report("cycle", message, "playbook")
+        if name not in self.catalogue.playbooks:
+            return fields.report("unknown_tool", no_playbook(name, self.catalogue), "playbook")
+        inside: list[Problem] = []
+        try:
+            if name not in self.documents:
+                self.documents[name] = self.catalogue.playbooks[name]()
+            branch.body = self.plan(_top_of(self.documents[name], inside), caller).plan
+            branch.omittable = list(branch.args)
+        except Refused as refused:
+            inside += refused.problems
+        finally:
+            line = fields.document.line(*fields.location, "playbook")
+            for problem in inside:
+                where = f"'{name}', line {problem.line}" if problem.line else f"'{name}'"
+                path = f"{branch.id}/{problem.branch}" if problem.branch else branch.id
+                message = f"In the playbook {where}: {problem.message}"
+                fields.problems.append(Problem(problem.code, message, path, line))
+        fields.stop_if_hopeless()
+        return None
+
+
+def no_playbook(name: str, catalogue: Catalogue) -> str:
+    known = catalogue.playbooks
+    hint = did_you_mean(name, known) or (f" There are: {listed(known, 12)}." if known else "")
+    return f"There is no playbook named {quoted(name)}.{hint}"
+
+
+def _schedule(fields: Fields) -> Schedule:
+    written = (fields.text("schedule") or "eager").lower()
+    if written not in ("eager", "waves"):
+        hint = did_you_mean(written, ("eager", "waves"))
+        message = f"'schedule' is eager or waves, not {quoted(written)}.{hint}"
+        fields.report("invalid_plan", message, "schedule")
+    return "waves" if written == "waves" else "eager"
+
+
+def _report_cycle(cycle: list[str], named: list[Fields]) -> None:
+    first = next(fields for fields in named if fields.branch in cycle)
+    start = cycle.index(first.branch or "")
+    path = [*cycle[start:-1], *cycle[: start + 1]]
+    first.report("cycle", f"These branches wait for each other: {' -> '.join(path)}.", "depends_on")

@@ -1,0 +1,144 @@
+"""Checks a plan and stores it as a turn."""
+
+import time
+import uuid
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from planner.engine.document import Document, document_of
+from planner.engine.encoding import digest
+from planner.engine.entries import Accepted
+from planner.engine.problems import Problem, Refused, quoted
+from planner.engine.validation import Validated, validate
+from planner.engine.validation.plans import no_playbook
+from planner.intake.setup import watched_setup
+from planner.models import Turn
+from planner.store import accounts, changes, leases, writes
+from planner.tools.redaction import redact_text
+
+RETRY_AFTER_SECONDS = 10
+
+
+class QueueFull(Exception):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    workspace: str
+    actor: str
+    origin: str
+    plan: Document | None = None
+    playbook: str | None = None
+    question: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)
+    investigation: str | None = None
+    idempotency_key: str | None = None
+
+
+def check(submission: Submission) -> Accepted:
+    """The first entry of the turn that this would become. Raises Refused; stores nothing."""
+    now = time.time()
+    try:
+        document, validated = _validate(submission, now)
+    except Refused as refused:
+        problems = (replace(p, message=redact_text(p.message)) for p in refused.problems)
+        raise Refused(*problems) from None
+    return Accepted(
+        at=now,
+        turn=str(uuid.uuid4()),
+        investigation=submission.investigation or str(uuid.uuid4()),
+        workspace=submission.workspace,
+        actor=submission.actor,
+        origin=submission.origin,
+        question=submission.question or validated.question,
+        window=validated.window.to_json(),
+        plan=validated.plan.to_json(),
+        text=document.text,
+        playbook=submission.playbook,
+        params=document_of(submission.params).value,
+        sources=submission.sources,
+    )
+
+
+def submit(submission: Submission, *, leased_to: str | None = None) -> str:
+    """The turn's id. Raises Refused or QueueFull."""
+    if earlier := _earlier_turn(submission):
+        return earlier
+    accepted = check(submission)
+    _require_investigation(submission)
+    try:
+        with transaction.atomic():
+            if not leased_to:
+                require_room_in_queue()
+            accounts.ensure_workspaces([submission.workspace])
+            lease = leases.lease_columns(leased_to) if leased_to else {}
+            writes.create(accepted, **_identity(submission), **lease)
+    except IntegrityError:
+        if earlier := _earlier_turn(submission):  # the same request, sent twice at once
+            return earlier
+        raise
+    changes.announce(accepted.turn, for_worker=True)
+    return accepted.turn
+
+
+def require_room_in_queue() -> None:
+    limit = watched_setup().latest.limits.max_queued_turns
+    if Turn.objects.filter(status="queued").count() >= limit:
+        raise QueueFull(f"The queue is full, at {limit:,} waiting turns. Try again shortly.")
+
+
+def _validate(submission: Submission, now: float) -> tuple[Document, Validated]:
+    setup = watched_setup().current()
+    catalogue = setup.catalogue(submission.workspace)
+    document = submission.plan
+    if document is None:
+        name = submission.playbook or ""
+        if name not in catalogue.playbooks:
+            raise Refused(Problem("unknown_tool", no_playbook(name, catalogue)))
+        document = catalogue.playbooks[name]()
+    params = document_of(submission.params).value  # they meet the same limits as a plan
+    moment = datetime.fromtimestamp(now, UTC)
+    return document, validate(
+        document,
+        catalogue,
+        setup.limits,
+        moment,
+        params=params,
+        sources=submission.sources,
+    )
+
+
+def _require_investigation(submission: Submission) -> None:
+    name = submission.investigation
+    if (
+        name
+        and not Turn.objects.filter(investigation=name, workspace=submission.workspace).exists()
+    ):
+        message = f"This workspace has no investigation {quoted(name)}."
+        raise Refused(Problem("invalid_plan", message))
+
+
+def _identity(submission: Submission) -> dict[str, str]:
+    if not submission.idempotency_key:
+        return {}
+    request = [
+        submission.plan.text if submission.plan else submission.playbook,
+        document_of([submission.params, submission.sources, submission.investigation]).value,
+    ]
+    key = [submission.workspace, submission.actor, submission.idempotency_key]
+    return {"idempotency_key": digest(key), "request_digest": digest(request)}
+
+
+def _earlier_turn(submission: Submission) -> str | None:
+    if not (identity := _identity(submission)):
+        return None
+    earlier = Turn.objects.filter(idempotency_key=identity["idempotency_key"]).first()
+    if earlier and earlier.request_digest != identity["request_digest"]:
+        message = "This Idempotency-Key was already used for a different request."
+        raise Refused(Problem("invalid_plan", message))
+    return earlier.id if earlier else None

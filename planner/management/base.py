@@ -1,0 +1,59 @@
+"""What every command shares: an up-to-date database, and errors without a traceback."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError
+from django.db import Error
+
+from planner.config.file import ConfigError
+from planner.engine.problems import Problem, Refused, did_you_mean, quoted
+from planner.intake.setup import watched_setup
+from planner.models import Workspace
+from planner.store.accounts import DEFAULT_WORKSPACE
+from planner.store.schema import migrate_if_needed
+
+REFUSED = 2
+
+
+class Command(BaseCommand):
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        *("--version", "--verbosity", "--settings", "--pythonpath"),
+        *("--traceback", "--no-color", "--force-color"),
+    }
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            migrate_if_needed()
+            return super().execute(*args, **options)
+        except Refused as refused:
+            self._refuse([p.to_json() for p in refused.problems], refused.problems, options)
+        except ConfigError as error:
+            lines = str(error).splitlines()
+            blank = {"code": "configuration", "branch": None, "line": None}
+            self._refuse([blank | {"message": line} for line in lines], lines, options)
+        except Error as error:
+            message = f"The database in {settings.EVIDENCE_HOME} cannot be used: {error}"
+            raise CommandError(message) from None
+
+    def print_json(self, document: Any) -> None:
+        self.stdout.write(json.dumps(document, indent=2))
+
+    def _refuse(self, errors: Any, lines: Iterable[object], options: dict[str, Any]) -> NoReturn:
+        if options.get("json"):
+            self.print_json({"errors": errors})
+        else:
+            self.stderr.write("\n".join(map(str, lines)))
+        sys.exit(REFUSED)
+
+
+def known_workspace(name: str) -> str:
+    known = {DEFAULT_WORKSPACE, *watched_setup().latest.workspaces}
+    if name not in known and not Workspace.objects.filter(name=name).exists():
+        message = f"There is no workspace named {quoted(name)}.{did_you_mean(name, known)}"
+        raise Refused(Problem("invalid_plan", message))
+    return name

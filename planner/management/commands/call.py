@@ -1,0 +1,38 @@
+import sys
+from argparse import ArgumentParser
+from typing import Any
+
+from rich.console import Console
+
+from planner.engine.document import document_of
+from planner.intake.pairs import read_pairs
+from planner.management import base
+from planner.management.plans import add_common_arguments, by_this_user
+from planner.management.running import run_here
+from planner.render.terminal import turn_table
+from planner.store import journal
+
+
+class Command(base.Command):
+    help = "Run one tool as a one-branch turn, and print its data."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("tool", metavar="TOOL")
+        parser.add_argument("pairs", nargs="*", metavar="K=V")
+        parser.add_argument("--window", default="1h", help="how far back to look (default 1h)")
+        parser.add_argument("--timeout", default="30s")
+        add_common_arguments(parser)
+
+    def handle(self, **options: Any) -> None:
+        tool, args = options["tool"], read_pairs(options["pairs"])
+        branch = {"id": "call", "tool": tool, "args": args, "timeout": options["timeout"]}
+        plan = {"question": f"Call {tool}", "window": options["window"], "branches": [branch]}
+        state = run_here(by_this_user(options, plan=document_of(plan)))
+        turn = journal.document_of_turn(state.accepted.turn)
+        if options["json"]:
+            self.print_json(turn)
+        else:
+            Console(stderr=True).print(turn_table(state))
+            if state.status == "succeeded":
+                self.print_json(turn["branches"][0]["data"])
+        sys.exit(0 if state.status == "succeeded" else 1)

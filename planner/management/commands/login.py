@@ -1,0 +1,24 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.management.base import CommandError
+
+from planner.management import base
+from planner.management.addresses import sign_in_link
+from planner.store import accounts
+
+
+class Command(base.Command):
+    help = "Print a sign-in link, good once and for 15 minutes."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("user", nargs="?", metavar="USER", help="default: the first admin")
+
+    def handle(self, user: str | None, **options: Any) -> None:
+        admin = accounts.first_admin()
+        found = User.objects.filter(username=user).first() if user else admin
+        if found is None:
+            message = f"There is no user '{user}'. Add one with: evidence-planner token {user}"
+            raise CommandError(message, returncode=base.REFUSED)
+        self.stdout.write(sign_in_link(found))

@@ -1,0 +1,73 @@
+import socket
+from argparse import ArgumentParser
+from contextlib import ExitStack
+from typing import Any
+
+from daphne.endpoints import build_endpoint_description_strings
+from daphne.server import Server
+from django.conf import settings
+from django.core.management.base import CommandError
+from django.utils.module_loading import import_string
+
+from planner.intake.setup import watched_setup, write_starter_configuration
+from planner.management import base
+from planner.management.addresses import remember_address, sign_in_link, site_url
+from planner.store import accounts
+from planner.worker.loop import Worker
+from planner.worker.thread import working
+
+
+class _Server(Server):  # type: ignore[misc]
+    failure: str | None = None
+
+    def listen_error(self, failure: Any) -> None:
+        self.failure = str(getattr(failure.value, "socketError", failure.value))
+        self.stop()
+
+
+class Command(base.Command):
+    help = "Serve the site, with a worker in the same process."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000, help="0 picks a free one")
+        parser.add_argument("--no-worker", action="store_true")
+
+    def handle(self, host: str, port: int, no_worker: bool, **options: Any) -> None:
+        write_starter_configuration()
+        setups = watched_setup()
+        accounts.ensure_workspaces(setups.latest.workspaces)
+        everywhere = host in ("0.0.0.0", "::")
+        name = socket.gethostname() if everywhere else f"[{host}]" if ":" in host else host
+        settings.ALLOWED_HOSTS.append(name)
+
+        with ExitStack() as stack:
+
+            def ready() -> None:
+                if not no_worker:
+                    stack.enter_context(working(Worker(setups)))
+                self._announce(f"http://{name}:{server.listening_addresses[0][1]}")
+
+            server = _Server(
+                import_string("evidence_site.asgi.application"),
+                build_endpoint_description_strings(host=host, port=port),
+                ready_callable=ready,
+            )
+            server.run()
+        if server.failure:
+            message = f"Cannot listen on {host}:{port}: {server.failure}. Try another --port."
+            raise CommandError(message)
+
+    def _announce(self, url: str) -> None:
+        remember_address(url)
+        lines = [
+            f"Evidence Planner is at {site_url()}",
+            f"Configuration: {settings.EVIDENCE_CONFIG}",
+        ]
+        admin = accounts.first_admin()
+        if accounts.an_admin_has_signed_in():
+            lines.append("For a new sign-in link, run: evidence-planner login")
+        else:
+            lines.append(f"Sign in (once, within 15 minutes): {sign_in_link(admin)}")
+        self.stdout.write("\n".join(lines))
+        self.stdout.flush()

@@ -1,0 +1,20 @@
+import time
+from typing import Any
+
+from planner.intake.setup import watched_setup
+from planner.management import base
+from planner.management.running import caught_signals
+from planner.worker.loop import Worker
+from planner.worker.thread import working
+
+
+class Command(base.Command):
+    help = "Run turns, and resume interrupted ones, without serving pages."
+
+    def handle(self, **options: Any) -> None:
+        worker = Worker(watched_setup())
+        with caught_signals() as signals, working(worker):
+            self.stdout.write(f"Worker {worker.name} is running.")
+            self.stdout.flush()
+            while not signals:
+                time.sleep(0.05)

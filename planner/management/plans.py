@@ -1,0 +1,57 @@
+"""The arguments by which a command is given a plan."""
+
+import getpass
+import os
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from planner.config.playbooks import read_plan_file
+from planner.engine.document import Document, read_document
+from planner.engine.limits import MAX_PLAN_BYTES
+from planner.engine.scalars import as_text
+from planner.intake.pairs import read_pairs
+from planner.intake.submitting import Submission
+from planner.management.base import known_workspace
+from planner.store.accounts import DEFAULT_WORKSPACE
+
+
+def add_common_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--workspace", default=DEFAULT_WORKSPACE, metavar="W")
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def add_plan_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("plan", metavar="PLAN", help="a file, - for standard input, or a playbook")
+    parser.add_argument("--param", action="append", default=[], metavar="K=V")
+    parser.add_argument("--source", action="append", default=[], metavar="KIND=NAME")
+    add_common_arguments(parser)
+
+
+def submission_from(options: dict[str, Any]) -> Submission:
+    plan = _plan_named(options["plan"])
+    return by_this_user(
+        options,
+        plan=plan,
+        playbook=None if plan else options["plan"],
+        params=read_pairs(options["param"]),
+        sources={kind: as_text(name) for kind, name in read_pairs(options["source"]).items()},
+    )
+
+
+def by_this_user(options: dict[str, Any], **details: Any) -> Submission:
+    try:
+        actor = getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        actor = f"uid {os.getuid()}"
+    workspace = known_workspace(options["workspace"])
+    return Submission(workspace=workspace, actor=actor, origin="command", **details)
+
+
+def _plan_named(name: str) -> Document | None:
+    if name == "-":
+        return read_document(sys.stdin.buffer.read(MAX_PLAN_BYTES + 1))
+    path = Path(name)
+    is_file = "/" in name or path.suffix.lower() in (".yaml", ".yml", ".json") or path.is_file()
+    return read_plan_file(path) if is_file else None

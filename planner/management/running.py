@@ -1,0 +1,75 @@
+"""Runs one turn in this process, and follows it until it ends."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+
+from django.db import Error
+from rich.console import Console
+from rich.live import Live
+
+from planner.engine.state import TurnState
+from planner.intake import steering
+from planner.intake.setup import watched_setup
+from planner.intake.submitting import Submission, submit
+from planner.management.addresses import site_url
+from planner.render.terminal import turn_table
+from planner.store import changes, journal
+from planner.store.threads import reconnecting
+from planner.worker.loop import Worker
+from planner.worker.thread import working
+
+SECONDS_BETWEEN_FRAMES = 0.05
+
+
+def run_here(submission: Submission) -> TurnState:
+    """Ctrl-C cancels the turn. SIGTERM leaves it for a worker to finish."""
+    worker = Worker(watched_setup())
+    # What a tool prints must not end up in the command's own output.
+    with caught_signals() as signals, redirect_stdout(sys.stderr):
+        turn = submit(submission, leased_to=worker.name)
+        worker.keep_to(turn)
+        with working(worker):
+            _follow(journal.state_of(turn), signals)
+    return journal.state_of(turn)
+
+
+@contextmanager
+def caught_signals() -> Iterator[list[int]]:
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, lambda got, _: caught.append(got)) for number in numbers]
+    try:
+        yield caught
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+def _follow(state: TurnState, signals: list[int]) -> None:
+    turn, console, changed = state.accepted.turn, Console(stderr=True), threading.Event()
+    announced: set[str] = set()
+    live = Live(console=console, auto_refresh=False, transient=True)
+    with (
+        changes.listening(lambda *_: changed.set()),
+        live if console.is_terminal else nullcontext(),
+    ):
+        while signal.SIGTERM not in signals:
+            changed.clear()
+            with suppress(Error):  # the worker waits too, and logs why
+                if signal.SIGINT in signals:
+                    reconnecting(steering.cancel, turn, state.accepted.actor)
+                for entry in reconnecting(journal.entries_after, turn, state.seq):
+                    state.apply(entry)
+            if state.finished or signals.count(signal.SIGINT) > 1:
+                return
+            for path in state.awaiting_approval.keys() - announced:
+                announced.add(path)
+                console.out(f"{path} needs approval at {site_url()}/turns/{turn}", highlight=False)
+            if console.is_terminal:
+                live.update(turn_table(state, max(console.height - 3, 1)), refresh=True)
+            time.sleep(SECONDS_BETWEEN_FRAMES)
+            changed.wait(0.2)

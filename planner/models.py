@@ -1,0 +1,101 @@
+"""The tables. The journal is the truth about a turn; a turn's row is a summary and a lease."""
+
+from django.conf import settings
+from django.db import models
+
+
+class Role(models.IntegerChoices):
+    VIEWER = 1, "viewer"
+    OPERATOR = 2, "operator"
+    ADMIN = 3, "admin"
+
+
+class Workspace(models.Model):
+    name = models.CharField(primary_key=True, max_length=64)
+
+
+class Membership(models.Model):
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
+    workspace = models.ForeignKey(Workspace, models.CASCADE)
+    role = models.PositiveSmallIntegerField(choices=Role.choices)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "workspace"], name="one_membership")]
+
+
+class Token(models.Model):
+    """Acts with the lower of its own role and its membership's."""
+
+    digest = models.CharField(unique=True, max_length=64)
+    membership = models.ForeignKey(Membership, models.CASCADE)
+    role = models.PositiveSmallIntegerField(choices=Role.choices)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class SignInLink(models.Model):
+    digest = models.CharField(primary_key=True, max_length=64)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
+    expires_at = models.DateTimeField()
+
+
+class Turn(models.Model):
+    id = models.CharField(primary_key=True, max_length=36)
+    investigation = models.CharField(max_length=36, db_index=True)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    actor = models.CharField(max_length=150)
+    question = models.TextField()
+    playbook = models.TextField(default="")
+    created_at = models.DateTimeField()
+    idempotency_key = models.CharField(max_length=64, null=True, unique=True)
+    request_digest = models.CharField(max_length=64, default="")
+
+    status = models.CharField(max_length=16, default="queued")
+    revision = models.PositiveIntegerField(default=1)
+    started_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+    calls = models.PositiveIntegerField(default=0)
+    calls_succeeded = models.PositiveIntegerField(default=0)
+
+    head_seq = models.PositiveIntegerField()
+    head_hash = models.CharField(max_length=64)
+    lease_epoch = models.PositiveIntegerField(default=0)
+    lease_owner = models.CharField(max_length=128, default="")
+    lease_until = models.FloatField(default=0)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "-created_at", "-id"], name="turn_history"),
+            models.Index(fields=["status", "created_at"], name="turn_queue"),
+        ]
+
+
+class JournalEntry(models.Model):
+    """Only ever inserted."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, db_index=False)
+    seq = models.PositiveIntegerField()
+    body = models.TextField()
+    hash = models.CharField(max_length=64)
+    sealed = models.TextField(default="")
+    """The body before redaction, encrypted, where the two differ and a worker needs it."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["turn", "seq"], name="one_entry_per_seq")]
+
+
+class Evidence(models.Model):
+    """Only ever inserted, with the entry that holds its hash."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, db_index=False)
+    call_id = models.CharField(max_length=32)
+    data = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["turn", "call_id"], name="one_result")]
+
+
+class Worker(models.Model):
+    name = models.CharField(primary_key=True, max_length=128)
+    seen_at = models.FloatField()
+    slots = models.PositiveIntegerField()
+    slots_in_use = models.PositiveIntegerField()

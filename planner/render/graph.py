@@ -1,0 +1,117 @@
+"""A turn's graph as SVG. The layout depends only on the shape; statuses are attributes."""
+
+from collections.abc import Collection, Iterator
+from urllib.parse import urlencode
+
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from planner.engine.encoding import digest
+from planner.engine.nodes import Node
+from planner.engine.problems import shorten
+from planner.engine.state import TurnState
+from planner.render.labels import ICONS, status_line, what_it_calls
+from planner.render.layout import HEIGHT, WIDTH, Shape, lay_out
+
+MOST_ARROWS = 10_000
+
+_SVG = (
+    '<svg class="graph" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="group" '
+    'aria-label="The plan as a graph"><defs><marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" '
+    'markerWidth="7" markerHeight="7" markerUnits="userSpaceOnUse" orient="auto">'
+    '<path d="M0,0 8,4 0,8z"/></marker></defs>{2}{3}{4}</svg>'
+)
+_BOX = (
+    '<g class="node" data-branch="{path}" data-status="{status}" transform="translate({x} {y})">'
+    '<a {link}><title>{title}</title>{stack}<rect width="{width}" height="{height}" rx="7"/>'
+    '<text class="icon" x="17" y="20">{icon}</text><text class="name" x="30" y="20">{name}</text>'
+    '<text class="tool" x="30" y="35">{tool}</text><text class="line" x="30" y="50">{line}</text>'
+    "</a>{toggle}</g>"
+)
+_STACK = '<rect class="stack" x="4" y="4" width="{}" height="{}" rx="7"/>'
+_TOGGLE = (
+    '<a class="toggle" href="?{query}" data-toggle="{path}" aria-label="{verb} {path}">'
+    '<circle cx="{x}" cy="15" r="9"/><text x="{x}" y="19.5">{sign}</text></a>'
+)
+
+
+def visible_nodes(group: Node, opened: Collection[str]) -> Iterator[Node]:
+    for node in group.children.values():
+        yield node
+        if node.path in opened:
+            yield from visible_nodes(node, opened)
+
+
+def shape_key(nodes: list[Node]) -> str:
+    """Changes when the graph has to be drawn again."""
+    return digest([(node.path, node.label, bool(node.children)) for node in nodes])[:16]
+
+
+def node_state(node: Node) -> tuple[str, str, str]:
+    return node.status, ICONS[node.status], status_line(node)
+
+
+def draw(state: TurnState, opened: Collection[str] = (), *, live: bool = True) -> SafeString:
+    """A preview is not `live`: it has no links or statuses."""
+    nodes = list(visible_nodes(state.root, opened))
+    numbers = {node: number for number, node in enumerate(nodes)}
+    arrows = [(numbers[a], numbers[b], kind) for b in nodes for a, kind in _leading_to(b)]
+    del arrows[MOST_ARROWS:]
+    layout = lay_out(
+        Shape(
+            columns=tuple(sum(n.spec.wave for n in node.lineage()) - 1 for node in nodes),
+            groups=tuple(numbers.get(node.group) for node in nodes),
+            arrows=tuple((a, b) for a, b, _ in arrows),
+        )
+    )
+    frame = '<rect class="frame" x="{}" y="{}" width="{}" height="{}" rx="10"/>'
+    kinds = (kind for *_, kind in arrows)
+    boxes = zip(nodes, layout.corners, strict=True)
+    return format_html(
+        _SVG,
+        layout.width,
+        layout.height,
+        format_html_join("", frame, layout.frames),
+        format_html_join("", '<path class="{}" d="{}"/>', zip(kinds, layout.curves, strict=True)),
+        format_html_join("", "{}", ((_box(*box, opened, live),) for box in boxes)),
+    )
+
+
+def _leading_to(node: Node) -> Iterator[tuple[Node, str]]:
+    siblings = node.group.children
+    yield from ((siblings[name], "edge") for name in node.spec.depends_on)
+    yield from ((siblings[name], "edge after") for name in node.spec.after)
+    if node.group.parent and not node.spec.prerequisites:
+        yield node.group, "edge member"
+
+
+def _box(node: Node, corner: tuple[int, int], opened: Collection[str], live: bool) -> SafeString:
+    status, icon, line = node_state(node)
+    link = format_html('href="?{}" data-select="{}"', urlencode({"branch": node.path}), node.path)
+    return format_html(
+        _BOX,
+        path=node.path,
+        status=status,
+        x=corner[0],
+        y=corner[1],
+        width=WIDTH,
+        height=HEIGHT,
+        link=link if live else "",
+        title="\n".join(filter(None, (node.path, what_it_calls(node), node.spec.objective))),
+        stack=format_html(_STACK, WIDTH, HEIGHT) if node.is_group else "",
+        icon=icon,
+        name=shorten(node.spec.id, 16 if node.is_group else 19),
+        tool=shorten(what_it_calls(node), 25),
+        line=line
+        if live
+        else "no such source"
+        if node.spec.unavailable
+        else f"wave {node.spec.wave}",
+        toggle=_toggle(node, opened) if live and node.children else "",
+    )
+
+
+def _toggle(node: Node, opened: Collection[str]) -> SafeString:
+    verb, sign = ("Close", "\N{MINUS SIGN}") if node.path in opened else ("Open", "+")
+    query = urlencode({"open": sorted({*opened} ^ {node.path})}, doseq=True)
+    return format_html(_TOGGLE, query=query, path=node.path, verb=verb, sign=sign, x=WIDTH - 15)

@@ -1,0 +1,64 @@
+"""What a turn has found and what it lacks, sorted into the lists that its page shows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from planner.engine.merge import age_when_reused
+from planner.engine.nodes import Node
+from planner.engine.requests import can_retry
+from planner.engine.scorecard import scorecard, turn_duration
+from planner.engine.state import TurnState
+from planner.engine.waits import Waits
+from planner.render.labels import tally
+
+MOST_IN_A_LIST = 50
+
+
+@dataclass
+class Row:
+    node: Node
+    text: str
+    age: float | None
+
+
+@dataclass
+class Section:
+    title: str
+    rows: list[Row] = field(default_factory=list)
+    count: int = 0
+
+    @property
+    def hidden(self) -> int:
+        return self.count - len(self.rows)
+
+
+def overview(state: TurnState) -> dict[str, Any]:
+    missing, under_way, gathered = Section("Missing"), Section("Under way"), Section("Gathered")
+    waits = Waits(state)
+    # A group's children are a click away; only those that went wrong are worth a line here.
+    shown = [n for n in state.root.descendants() if n.group is state.root or n.is_missing]
+    # What was computed from the rest usually says the most, so the last wave leads.
+    found = sorted((n for n in shown if n.status == "succeeded"), key=lambda n: -n.spec.wave)
+    for node in [*found, *(n for n in shown if n.status != "succeeded")]:
+        section = missing if node.is_missing else gathered if node.result else under_way
+        section.count += 1
+        if section.count <= MOST_IN_A_LIST:
+            section.rows.append(Row(node, line_about(node, waits), age_when_reused(state, node)))
+    asking = list(state.awaiting_approval.values())
+    return {
+        "state": state,
+        "sections": [section for section in (missing, gathered, under_way) if section.count],
+        "approvals": asking[:MOST_IN_A_LIST],
+        "more_approvals": max(len(asking) - MOST_IN_A_LIST, 0),
+        "tally": tally(state.leaves()),
+        "duration": turn_duration(state),
+        "scorecard": scorecard(state) if state.finished else None,
+        "can_retry": can_retry(state),
+    }
+
+
+def line_about(node: Node, waits: Waits) -> str:
+    if node.result:
+        return node.result.message or node.result.summary
+    waiting = waits.of(node)
+    return f"Waiting for {waiting}" if waiting else node.spec.objective

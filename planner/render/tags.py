@@ -1,0 +1,73 @@
+"""Filters that every template can use."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils.html import format_html
+
+from planner.engine.durations import format_duration
+from planner.engine.windows import format_time, parse_time
+from planner.render import labels
+from planner.render.tools import arguments_of
+from planner.store.history import seconds_taken
+
+register = template.Library()
+
+register.filter("calls", labels.what_it_calls)
+register.filter("status_line", labels.status_line)
+register.filter("arguments", arguments_of)
+register.filter("word", labels.status_word)
+register.filter("icon", lambda status: labels.ICONS[status])
+register.filter("seconds_taken", seconds_taken)
+
+
+@register.filter
+def badge(status: str) -> str:
+    html = '<span class="badge {}"><span aria-hidden="true">{}</span> {}</span>'
+    return format_html(html, status, labels.ICONS[status], labels.status_word(status))
+
+
+@register.filter
+def when(value: Any, form: str = "%Y-%m-%d %H:%M:%S") -> str:
+    """A time with its zone, and the exact value on hover. What is no time is left as it is."""
+    if not value:
+        return ""
+    try:
+        exact = format_time(value if isinstance(value, datetime | float) else parse_time(value))
+    except (ValueError, OverflowError, OSError):
+        return str(value)
+    shown = parse_time(exact).strftime(form)
+    return format_html('<time datetime="{0}" title="{0}">{1} UTC</time>', exact, shown)
+
+
+@register.filter
+def clock(value: Any) -> str:
+    return when(value, "%H:%M:%S")
+
+
+@register.filter
+def duration(seconds: float | None) -> str:
+    return "" if seconds is None else format_duration(seconds)
+
+
+@register.filter
+def from_milliseconds(milliseconds: float) -> str:
+    return format_duration(milliseconds / 1000)
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+@register.filter
+def pretty(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+@register.filter
+def output(tool: dict[str, Any]) -> list[tuple[str, str]]:
+    """`tool.output.items` would find an output field named items."""
+    return list(tool["output"].items())

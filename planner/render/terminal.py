@@ -1,0 +1,46 @@
+"""A turn as text for a terminal."""
+
+import re
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from planner.engine.durations import format_duration
+from planner.engine.scorecard import turn_duration
+from planner.engine.state import TurnState
+from planner.engine.waits import Waits
+from planner.render.labels import ICONS, status_line, status_word, tally
+from planner.render.overview import line_about
+
+_COLOURS = {
+    "running": "blue",
+    "succeeded": "green",
+    "partial": "yellow",
+    "timed_out": "yellow",
+    "failed": "red",
+}
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Other people's text must not move the cursor, or be read as markup."""
+    return Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text), style)
+
+
+def turn_table(state: TurnState, most: int | None = None) -> RenderableType:
+    nodes, waits = list(state.root.descendants()), Waits(state)
+    if most is not None and len(nodes) > most:
+        nodes = sorted(nodes, key=lambda node: node.status != "running")[:most]
+    table = Table.grid(padding=(0, 2))
+    table.add_column(overflow="fold")
+    table.add_column(no_wrap=True)
+    table.add_column(overflow="ellipsis" if most else "fold", no_wrap=bool(most), ratio=1)
+    table.expand = bool(most)
+    for node in nodes:
+        colour = _COLOURS.get(node.status, "dim")
+        name = Text.assemble((f"{ICONS[node.status]} ", colour), plain(node.path, "bold"))
+        table.add_row(name, Text(status_line(node), colour), plain(line_about(node, waits)))
+    counts = ", ".join(f"{count} {status_word(name)}" for name, count in tally(state.leaves()))
+    took = turn_duration(state)
+    verdict = state.status.capitalize() + (f" in {format_duration(took)}" if took else "")
+    return Group(table, Text(f"{verdict}: {counts or 'no calls'}", _COLOURS.get(state.status, "")))

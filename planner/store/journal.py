@@ -1,0 +1,70 @@
+"""Reads journals and evidence."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from planner.engine.entries import Entry, Retried, entry_from_json
+from planner.engine.merge import turn_document
+from planner.engine.nodes import Node
+from planner.engine.state import TurnState
+from planner.models import Evidence, JournalEntry
+from planner.store import sealing
+
+_IDS_PER_QUERY = 500
+
+
+@dataclass(frozen=True)
+class Head:
+    seq: int
+    hash: str
+    epoch: int
+
+
+def load(turn: str, *, unsealed: bool = False) -> tuple[TurnState, Head]:
+    """`unsealed` gives the plan as it was typed, which only a worker may use."""
+    # One query, so that the epoch and the entries are of the same moment.
+    rows = list(_rows(turn, 0).values_list("body", "sealed", "hash", "turn__lease_epoch"))
+    bodies = ((unsealed and sealed and sealing.unseal(sealed)) or body for body, sealed, *_ in rows)
+    state = TurnState.replay(entry_from_json(json.loads(body)) for body in bodies)
+    return state, Head(state.seq, rows[-1][2], rows[-1][3])
+
+
+def entries_after(turn: str, seq: int) -> list[Entry]:
+    bodies = _rows(turn, seq).values_list("body", flat=True)
+    return [entry_from_json(json.loads(body)) for body in bodies]
+
+
+def state_of(turn: str, revision: int | None = None) -> TurnState:
+    """The turn now, or as it stood before the retry that replaced `revision`."""
+    first, *rest = entries_after(turn, 0)
+    state = TurnState.replay([first])
+    for entry in rest:
+        if revision and isinstance(entry, Retried) and state.revision >= revision:
+            break
+        state.apply(entry)
+    return state
+
+
+def evidence_of(turn: str, call_ids: list[str]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for start in range(0, len(call_ids), _IDS_PER_QUERY):
+        some = call_ids[start : start + _IDS_PER_QUERY]
+        rows = Evidence.objects.filter(turn_id=turn, call_id__in=some)
+        found |= {key: json.loads(data) for key, data in rows.values_list("call_id", "data")}
+    return found
+
+
+def evidence_for(state: TurnState, nodes: Iterable[Node]) -> dict[str, Any]:
+    calls = [node.call_id for node in nodes if node.status == "succeeded" and not node.is_group]
+    return evidence_of(state.accepted.turn, calls)
+
+
+def document_of_turn(turn: str, revision: int | None = None) -> dict[str, Any]:
+    state = state_of(turn, revision)
+    return turn_document(state, evidence_for(state, state.nodes.values()))
+
+
+def _rows(turn: str, after: int) -> Any:
+    return JournalEntry.objects.filter(turn_id=turn, seq__gt=after).order_by("seq")

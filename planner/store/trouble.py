@@ -1,0 +1,44 @@
+"""Says why a turn is not moving, when the journal cannot."""
+
+import shutil
+import time
+
+from django.conf import settings
+
+from planner.engine.limits import MIB
+from planner.engine.statuses import UNFINISHED
+from planner.models import Turn
+from planner.store import changes, leases
+
+# In memory, since the usual trouble is that nothing can be written.
+_reported: dict[str, str] = {}
+
+
+def report(turn: str, reason: str | None) -> None:
+    if reason == _reported.get(turn):
+        return
+    if reason:
+        _reported[turn] = reason
+    else:
+        del _reported[turn]
+    changes.announce(turn)
+
+
+def notice_for(turn: str) -> str | None:
+    row = Turn.objects.only("status", "lease_until").get(id=turn)
+    if row.status not in UNFINISHED:
+        return None
+    if reason := _reported.get(turn):
+        return f"This turn is waiting, because {reason}. It goes on by itself once that is mended."
+    if row.lease_until - time.time() > leases.LEASE_SECONDS / 2:
+        return None
+    if shutil.disk_usage(settings.EVIDENCE_HOME).free < MIB:
+        return "This turn is waiting, because the disk is full. It goes on once there is room."
+    if row.status == "running":
+        return (
+            "This turn's worker has stopped reporting: it died, or cannot write to the database. "
+            "The turn resumes as soon as a worker can take it; nothing recorded is lost."
+        )
+    if not leases.live_workers():
+        return "No worker is running, so this turn waits. Start one with: evidence-planner worker"
+    return None

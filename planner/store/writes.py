@@ -1,0 +1,128 @@
+"""Appends to journals. A write lands only on the head, and under the lease, that it expected."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db import connection, transaction
+
+from planner.engine import entries as e
+from planner.engine.encoding import digest, encode
+from planner.engine.state import TurnState
+from planner.models import Evidence, JournalEntry, Turn
+from planner.store import changes, sealing
+from planner.store.journal import Head, load
+
+_STATUS_CHANGES = (e.Claimed, e.Released, e.Ended, e.Retried, e.Extended)
+
+
+@dataclass
+class Write:
+    """Entries made ready to store, so that the transaction holds its lock only for SQL."""
+
+    turn: str
+    expected: Head
+    head: Head
+    rows: list[tuple[str, int, str, str, str]]
+    summary: dict[str, Any]
+    evidence: dict[str, str] = field(default_factory=dict)
+
+
+def chain_hash(previous: str, body: dict[str, Any]) -> str:
+    return digest([previous, body])
+
+
+def prepare(state: TurnState, expected: Head, entries: Sequence[e.Entry]) -> Write:
+    """`state` already has the entries applied."""
+    turn, seq, link, rows = state.accepted.turn, expected.seq, expected.hash, []
+    for entry in entries:
+        body = entry.to_json()
+        seq, link = seq + 1, chain_hash(link, body)
+        rows.append((turn, seq, encode(body), link, ""))
+    summary: dict[str, Any] = {"head_seq": seq, "head_hash": link}
+    if any(isinstance(entry, _STATUS_CHANGES) for entry in entries):
+        summary |= _summary_of(state)
+    if any(isinstance(entry, e.Retried) for entry in entries):
+        summary["lease_epoch"] = expected.epoch + 1  # the last run's worker may still be there
+    return Write(turn, expected, Head(seq, link, expected.epoch), rows, summary)
+
+
+def commit(writes: Sequence[Write]) -> list[bool]:
+    """One transaction for all. False for a write whose turn has moved on without it."""
+    with transaction.atomic():
+        landed = list(map(_insert, writes))
+    for write in writes:
+        changes.announce(write.turn)
+    return landed
+
+
+def amend(turn: str, request: Callable[[TurnState], list[e.Entry]]) -> None:
+    """Apply a person's request. The lock orders it against the worker's writes."""
+    with transaction.atomic():
+        Turn.objects.select_for_update().filter(id=turn).values_list("id").get()
+        state, head = load(turn)
+        if entries := request(state):
+            _insert(prepare(state, head, entries))
+    changes.announce(turn, for_worker=True)
+
+
+def create(accepted: e.Accepted, **columns: Any) -> None:
+    shown = sealing.redacted(accepted)
+    body = shown.to_json()
+    link = chain_hash("", body)
+    Turn.objects.create(
+        id=shown.turn,
+        investigation=shown.investigation,
+        workspace_id=shown.workspace,
+        actor=shown.actor,
+        question=shown.question.replace("\0", ""),
+        playbook=shown.playbook or "",
+        created_at=_moment(shown.at),
+        head_seq=1,
+        head_hash=link,
+        **columns,
+    )
+    differs = (shown.plan, shown.text) != (accepted.plan, accepted.text)
+    sealed = sealing.seal(accepted.to_json()) if differs else ""
+    JournalEntry.objects.create(
+        turn_id=shown.turn, seq=1, body=encode(body), hash=link, sealed=sealed
+    )
+
+
+def _insert(write: Write) -> bool:
+    expected = write.expected
+    row = Turn.objects.filter(id=write.turn, head_seq=expected.seq, lease_epoch=expected.epoch)
+    if not row.update(**write.summary):
+        return False
+    # Plain SQL: building model instances costs several times what the inserts do.
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {JournalEntry._meta.db_table} (turn_id, seq, body, hash, sealed) "
+            "VALUES (%s, %s, %s, %s, %s)",
+            write.rows,
+        )
+        if write.evidence:
+            cursor.executemany(
+                f"INSERT INTO {Evidence._meta.db_table} (turn_id, call_id, data) "
+                "VALUES (%s, %s, %s)",
+                [(write.turn, *stored) for stored in write.evidence.items()],
+            )
+    return True
+
+
+def _summary_of(state: TurnState) -> dict[str, Any]:
+    leaves = list(state.leaves())
+    return {
+        "status": state.status,
+        "revision": state.revision,
+        "started_at": _moment(state.started_at),
+        "ended_at": _moment(state.ended_at),
+        "calls": len(leaves),
+        "calls_succeeded": sum(leaf.status == "succeeded" for leaf in leaves),
+        **({} if state.worker else {"lease_owner": "", "lease_until": 0}),
+    }
+
+
+def _moment(at: float | None) -> Any:
+    return None if at is None else datetime.fromtimestamp(at, UTC)

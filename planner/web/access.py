@@ -1,0 +1,35 @@
+"""Who may see and do what on the pages."""
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest
+
+from planner.intake.setup import watched_setup
+from planner.models import Role, Turn
+from planner.store import accounts
+from planner.store.accounts import Access
+
+
+def user_of(request: HttpRequest) -> User:
+    assert isinstance(request.user, User), "the view must require a sign-in"
+    return request.user
+
+
+def roles_for(request: HttpRequest) -> dict[str, Role]:
+    accounts.ensure_workspaces(watched_setup().current().workspaces)
+    return accounts.roles_of(user_of(request))
+
+
+def access_to_turn(user: User, turn: str) -> Access | None:
+    workspace = Turn.objects.filter(id=turn).values_list("workspace", flat=True).first()
+    return accounts.access_of(user, workspace) if workspace else None
+
+
+def require_access(request: HttpRequest, turn: str, role: Role = Role.VIEWER) -> Access:
+    """Another workspace's turn looks the same as one that does not exist."""
+    access = access_to_turn(user_of(request), turn)
+    if access is None:
+        raise Http404
+    if access.role < role:
+        raise PermissionDenied(f"This needs the role {role.label} in {access.workspace}.")
+    return access

@@ -1,0 +1,175 @@
+"""The HTTP API. A token acts in its own workspace."""
+
+import asyncio
+import time
+from typing import Annotated, Any, Literal, Self
+
+from asgiref.sync import sync_to_async
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI, Query
+from ninja.security import HttpBearer
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from planner.engine.document import document_of, read_document
+from planner.engine.problems import Problem, Refused
+from planner.engine.statuses import UNFINISHED, TurnStatus
+from planner.intake import steering
+from planner.intake.setup import watched_setup
+from planner.intake.submitting import Submission, submit
+from planner.models import Turn
+from planner.store import accounts, journal
+from planner.store.accounts import Access
+from planner.store.history import list_turns, listing_of
+from planner.web.api_errors import explain_errors
+from planner.web.watching import POLL_SECONDS, readers, watching
+
+LONGEST_WAIT = 3600
+
+
+class TokenAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Access | None:
+        return accounts.access_by_token(token.strip())
+
+
+class NewTurn(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    plan: Any = None
+    playbook: str | None = None
+    question: str | None = None
+    params: dict[str, Any] | None = None
+    sources: dict[str, str] | None = None
+    workspace: str | None = None
+    investigation: str | None = Field(None, pattern=r"^[\w-]{1,36}$")
+
+    @model_validator(mode="after")
+    def _names_one_plan(self) -> Self:
+        if (self.plan is None) == (self.playbook is None):
+            raise ValueError("give either 'plan' or 'playbook'")
+        return self
+
+
+class Decision(BaseModel):
+    branch: str
+    call_id: str | None = None
+
+
+api = NinjaAPI(title="Evidence Planner", auth=TokenAuth(), docs_url=None, openapi_url=None)
+explain_errors(api)
+
+
+@api.post("/turns")
+def create_turn(request: HttpRequest, body: NewTurn) -> HttpResponse:
+    access = _operator(request)
+    if body.workspace not in (None, access.workspace):
+        raise PermissionDenied(f"This token acts only in the workspace {access.workspace}.")
+    plan = None
+    if body.plan is not None:
+        plan = read_document(body.plan) if isinstance(body.plan, str) else document_of(body.plan)
+    submission = Submission(
+        workspace=access.workspace,
+        actor=access.actor,
+        origin="api",
+        plan=plan,
+        playbook=body.playbook,
+        question=body.question,
+        params=body.params or {},
+        sources=body.sources or {},
+        investigation=body.investigation,
+        idempotency_key=request.headers.get("Idempotency-Key"),
+    )
+    return _accepted(submit(submission))
+
+
+@api.get("/turns")
+def turns(
+    request: HttpRequest,
+    q: str = "",
+    status: Literal[TurnStatus, ""] = "",
+    limit: Query[Annotated[int, Field(ge=1)]] = 50,
+    cursor: str = "",
+) -> dict[str, Any]:
+    workspaces = [_access(request).workspace]
+    try:
+        page = list_turns(workspaces, text=q, status=status, limit=min(limit, 500), cursor=cursor)
+    except ValueError:
+        raise Refused(Problem("invalid_arguments", "'cursor' is not one that we gave.")) from None
+    return {"items": list(map(listing_of, page.turns)), "next": page.next}
+
+
+@api.get("/turns/{turn}")
+async def turn(
+    request: HttpRequest,
+    turn: str,
+    wait: Query[Annotated[float, Field(ge=0)]] = 0,
+    revision: Query[Annotated[int | None, Field(ge=1)]] = None,
+) -> HttpResponse:
+    access, until = _access(request), time.monotonic() + min(wait, LONGEST_WAIT)
+    with watching(turn) as watch:
+        while await readers.run(_status, access, turn) in UNFINISHED:
+            if (left := until - time.monotonic()) <= 0:
+                break
+            await watch.maybe_changed(min(left, POLL_SECONDS))
+            await asyncio.sleep(0.01)  # a busy turn hints far more often than it ends
+    return await sync_to_async(_document)(turn, revision)
+
+
+@api.post("/turns/{turn}/cancel")
+def cancel(request: HttpRequest, turn: str) -> HttpResponse:
+    steering.cancel(turn, _operator(request, turn).actor)
+    return _accepted(turn)
+
+
+@api.post("/turns/{turn}/retry")
+def retry(request: HttpRequest, turn: str) -> HttpResponse:
+    steering.retry(turn, _operator(request, turn).actor)
+    return _accepted(turn)
+
+
+@api.post("/turns/{turn}/approve")
+def approve(request: HttpRequest, turn: str, body: Decision) -> HttpResponse:
+    steering.decide(turn, body.branch, True, _operator(request, turn).actor, body.call_id)
+    return _accepted(turn)
+
+
+@api.post("/turns/{turn}/deny")
+def deny(request: HttpRequest, turn: str, body: Decision) -> HttpResponse:
+    steering.decide(turn, body.branch, False, _operator(request, turn).actor, body.call_id)
+    return _accepted(turn)
+
+
+@api.get("/tools")
+def tools(request: HttpRequest) -> dict[str, Any]:
+    return {"items": watched_setup().current().registry(_access(request).workspace).describe()}
+
+
+def _access(request: Any) -> Access:
+    access: Access = request.auth
+    return access
+
+
+def _operator(request: HttpRequest, turn: str | None = None) -> Access:
+    access = _access(request)
+    if turn:
+        _status(access, turn)
+    if not access.can_operate:
+        raise PermissionDenied("This needs the role operator.")
+    return access
+
+
+def _status(access: Access, turn: str) -> str:
+    rows = Turn.objects.filter(id=turn, workspace=access.workspace)
+    if (status := rows.values_list("status", flat=True).first()) is None:
+        raise Http404
+    return status
+
+
+def _document(turn: str, revision: int | None = None) -> HttpResponse:
+    return JsonResponse(journal.document_of_turn(turn, revision))
+
+
+def _accepted(turn: str) -> HttpResponse:
+    response = _document(turn)
+    response.status_code, response["Location"] = 202, f"/api/turns/{turn}"
+    return response

@@ -1,0 +1,61 @@
+"""Every refusal of the API has one shape: {"errors": [{code, message, branch, line}]}."""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from planner.engine.problems import Problem, Refused
+from planner.engine.requests import NotNow
+from planner.intake.submitting import RETRY_AFTER_SECONDS, QueueFull
+from planner.tools.redaction import redact_text
+from planner.web.errors import api_error
+
+_TOO_LARGE = Problem("too_large", "The request is too large; a plan may be at most 1 MiB.")
+
+
+def explain_errors(api: NinjaAPI) -> None:
+    kinds = (
+        *(Refused, ValidationError, RequestDataTooBig, HttpError, AuthenticationError),
+        *(PermissionDenied, Http404, NotNow, QueueFull),
+    )
+    for kind in kinds:
+        api.add_exception_handler(kind, _answer)
+
+
+def _answer(request: HttpRequest, error: Any) -> HttpResponse:
+    match error:
+        case AuthenticationError():
+            response = api_error(401, "unauthorized", "Send 'Authorization: Bearer TOKEN'.")
+            response["WWW-Authenticate"] = "Bearer"
+        case PermissionDenied():
+            response = api_error(403, "forbidden", str(error))
+        case Http404():
+            response = api_error(404, "not_found", "This workspace has no such turn.")
+        case NotNow():
+            response = api_error(409, "conflict", str(error))
+        case QueueFull():
+            response = api_error(429, "queue_full", str(error))
+            response["Retry-After"] = str(RETRY_AFTER_SECONDS)
+        case _:
+            problems = [problem.to_json() for problem in _problems(error)]
+            response = JsonResponse({"errors": problems}, status=422)
+    return response
+
+
+def _problems(error: Exception) -> list[Problem]:
+    if isinstance(error, Refused):
+        return list(error.problems)
+    if isinstance(error, ValidationError):
+        return [Problem("invalid_plan", _describe(detail)) for detail in error.errors[:20]]
+    if isinstance(error, RequestDataTooBig) or isinstance(error.__cause__, RequestDataTooBig):
+        return [_TOO_LARGE]
+    return [Problem("syntax", f"The request's body is not valid JSON: {error.__cause__}")]
+
+
+def _describe(detail: dict[str, Any]) -> str:
+    name = ".".join(str(part) for part in detail["loc"] if part not in ("body", "query"))
+    reason = detail["msg"].removeprefix("Value error, ")
+    return redact_text(f"In '{name}': {reason}." if name else f"In the request: {reason}.")

@@ -1,0 +1,50 @@
+"""Error pages that say what to do next."""
+
+import sys
+
+from django.core.exceptions import DisallowedHost, RequestDataTooBig
+from django.db import Error
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+
+def error_page(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return api_error(status, "error", f"{title}. {message}")
+    # Without the request, whose user would need the database.
+    page = render_to_string("error.html", {"title": title, "message": message})
+    return HttpResponse(page, status=status)
+
+
+def api_error(status: int, code: str, message: str) -> HttpResponse:
+    error = {"code": code, "message": message, "branch": None, "line": None}
+    return JsonResponse({"errors": [error]}, status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "The request could not be read."
+    if isinstance(exception, DisallowedHost):
+        message = "This server does not answer to that name. Set EVIDENCE_URL to its address."
+    elif isinstance(exception, RequestDataTooBig):
+        message = "A plan may be at most 1 MiB."
+    return error_page(request, 400, "Bad request", message)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_page(request, 403, "Not allowed", str(exception))
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    message = "Go back and reload the page; a plan that you typed is kept."
+    return error_page(request, 403, "This form has expired", message)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return error_page(request, 404, "Not found", "There is nothing here that you may see.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(error := sys.exc_info()[1], Error):
+        message = f"It said: {error}. Turns wait, and go on by themselves once it is back."
+        return error_page(request, 503, "The database cannot be used", message)
+    return error_page(request, 500, "Something went wrong", "The server's log has the details.")

@@ -1,0 +1,54 @@
+"""What one viewer of a turn has been sent, and what has changed since."""
+
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from planner.engine.state import TurnState
+from planner.render.graph import draw, node_state, shape_key, visible_nodes
+from planner.render.overview import overview
+from planner.store import journal, trouble
+
+REGIONS = ("status", "actions", "approvals", "summary")
+
+
+class Feed:
+    def __init__(self, turn: str, shape: str, opened: frozenset[str]) -> None:
+        self.opened = opened
+        self.can_operate = False
+        self._turn = turn
+        self._state: TurnState | None = None
+        self._seen: tuple[int, frozenset[str], bool] | None = None
+        self._sent: dict[str, Any] = {"shape": shape}
+        self._nodes: dict[str, Any] = {}
+        self._regions: dict[str, Any] = {}
+
+    def update(self) -> dict[str, Any]:
+        """Empty when nothing changed. The first one holds everything but an unchanged graph."""
+        state = self._state = self._state or journal.state_of(self._turn)
+        for entry in journal.entries_after(self._turn, state.seq):
+            state.apply(entry)
+        message = self.notice(None if state.finished else trouble.notice_for(self._turn))
+        if (view := (state.seq, self.opened, self.can_operate)) == self._seen:
+            return message
+        self._seen = view
+        nodes = list(visible_nodes(state.root, view[1]))
+        if _news(self._sent, {"shape": shape_key(nodes)}):
+            message |= {"shape": self._sent["shape"], "graph": draw(state, view[1])}
+        context = overview(state) | {"can_operate": self.can_operate}
+        regions = {name: render_to_string(f"turn/{name}.html", context) for name in REGIONS}
+        return message | {
+            "seq": state.seq,
+            "revision": state.revision,
+            "nodes": _news(self._nodes, {node.path: node_state(node) for node in nodes}),
+            "regions": _news(self._regions, regions),
+        }
+
+    def notice(self, text: str | None) -> dict[str, Any]:
+        return _news(self._sent, {"notice": text or ""})
+
+
+def _news(sent: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
+    news = {key: value for key, value in current.items() if sent.get(key) != value}
+    sent.update(news)
+    return news

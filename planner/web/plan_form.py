@@ -1,0 +1,137 @@
+"""The form for a new turn, and its live preview."""
+
+import secrets
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_POST
+from django_htmx.middleware import HtmxDetails
+
+from planner.engine.document import read_document
+from planner.engine.encoding import digest
+from planner.engine.problems import Problem, Refused
+from planner.engine.scalars import as_text
+from planner.engine.state import TurnState
+from planner.intake.pairs import read_pairs
+from planner.intake.setup import watched_setup
+from planner.intake.submitting import QueueFull, Submission, check, submit
+from planner.models import Role
+from planner.render.graph import draw
+from planner.store import journal
+from planner.store.accounts import DEFAULT_WORKSPACE
+from planner.web.access import require_access, roles_for, user_of
+from planner.web.starters import starter_plan
+
+
+@dataclass
+class Draft:
+    """The form's fields, as typed."""
+
+    workspace: str
+    plan: str = ""
+    params: str = ""
+    sources: str = ""
+    investigation: str = ""
+    nonce: str = ""
+
+    def submission(self, request: HttpRequest) -> Submission:
+        return Submission(
+            workspace=self.workspace,
+            actor=user_of(request).username,
+            origin="form",
+            # A browser sends each line end as CRLF, which would count double against the limit.
+            plan=read_document(self.plan.replace("\r\n", "\n")),
+            params=read_pairs(self.params.splitlines()),
+            sources={k: as_text(v) for k, v in read_pairs(self.sources.splitlines()).items()},
+            investigation=self.investigation or None,
+            idempotency_key=digest(asdict(self)) if self.nonce else None,
+        )
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@login_required
+def new_turn(request: HttpRequest) -> HttpResponse:
+    workspaces = _operated_by(request)
+    if request.method != "POST":
+        draft = _first_draft(request, workspaces)
+        return _form(request, draft, workspaces, _previewed(request, draft), 200)
+    draft = _posted(request, workspaces)
+    try:
+        return redirect("turn", submit(draft.submission(request)))
+    except Refused as refused:
+        return _form(request, draft, workspaces, {"problems": refused.problems}, 422)
+    except QueueFull as error:
+        problems = [Problem("too_large", str(error))]
+        return _form(request, draft, workspaces, {"problems": problems}, 429)
+
+
+@require_POST
+def preview(request: HttpRequest) -> HttpResponse:
+    if not request.user.is_authenticated:  # a redirect would put the sign-in page in the preview
+        raise PermissionDenied("Sign in again.")
+    draft = _posted(request, _operated_by(request))
+    context = _previewed(request, draft)
+    if HtmxDetails(request).trigger_name == "workspace":
+        context |= {"tools": _tools(draft), "swap_tools": True}
+    return render(request, "form/preview.html", context)
+
+
+def _operated_by(request: HttpRequest) -> list[str]:
+    names = [name for name, role in roles_for(request).items() if role >= Role.OPERATOR]
+    if not names:
+        raise PermissionDenied("Running a plan needs the role operator.")
+    with_sources = watched_setup().latest.workspaces
+    return sorted(names, key=lambda name: (name not in with_sources, name != DEFAULT_WORKSPACE))
+
+
+def _posted(request: HttpRequest, workspaces: list[str]) -> Draft:
+    draft = Draft(**{name: request.POST.get(name, "") for name in Draft.__annotations__})
+    draft.workspace = draft.workspace or workspaces[0]
+    if draft.workspace not in workspaces:
+        raise PermissionDenied("Running a plan needs the role operator in its workspace.")
+    return draft
+
+
+def _first_draft(request: HttpRequest, workspaces: list[str]) -> Draft:
+    if earlier := request.GET.get("from"):
+        require_access(request, earlier, Role.OPERATOR)
+        state = journal.state_of(earlier)
+        accepted = state.accepted
+        return Draft(
+            accepted.workspace,
+            accepted.text,
+            _as_pairs(accepted.params),
+            _as_pairs(accepted.sources),
+            accepted.investigation,
+        )
+    wanted = request.GET.get("workspace", "")
+    workspace = wanted if wanted in workspaces else workspaces[0]
+    return Draft(workspace, starter_plan(watched_setup().latest, workspace))
+
+
+def _as_pairs(values: dict[str, Any]) -> str:
+    return "\n".join(f"{name}={as_text(value)}" for name, value in values.items())
+
+
+def _previewed(request: HttpRequest, draft: Draft) -> dict[str, Any]:
+    try:
+        state = TurnState(check(draft.submission(request)))
+    except Refused as refused:
+        return {"problems": refused.problems}
+    return {"state": state, "graph": draw(state, live=False)}
+
+
+def _tools(draft: Draft) -> list[dict[str, Any]]:
+    return watched_setup().latest.registry(draft.workspace).describe()
+
+
+def _form(
+    request: HttpRequest, draft: Draft, workspaces: list[str], shown: dict[str, Any], status: int
+) -> HttpResponse:
+    draft.nonce = secrets.token_hex(16)
+    context = {"draft": draft, "workspaces": workspaces, "tools": _tools(draft), **shown}
+    return render(request, "form/page.html", context, status=status)

@@ -1,0 +1,104 @@
+"""One attempt at one call, from its start until it has really stopped."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from planner.engine.attempts import deadline_of
+from planner.engine.encoding import encode
+from planner.engine.machine import Machine, Start
+from planner.engine.merge import branch_document
+from planner.engine.nodes import Node
+from planner.engine.outcomes import Outcome, Success
+from planner.tools.contract import ToolContext
+from planner.tools.gate import Gate
+from planner.tools.hooks import Call
+
+# The machine ends an overdue call. This timer only covers for it while a write is stuck.
+_BACKSTOP_SECONDS = 0.1
+
+
+class Inputs(Mapping[str, Mapping[str, Any]]):
+    """A call's prerequisites. Each is copied when read, so a tool cannot change evidence."""
+
+    def __init__(self, machine: Machine, node: Node) -> None:
+        self.read: dict[str, Mapping[str, Any]] = {}
+        self._state, self._evidence = machine.state, machine.resolver.evidence
+        self._declared = node.declared
+
+    def __getitem__(self, name: str) -> Mapping[str, Any]:
+        if name not in self._declared.spec.prerequisites:
+            raise KeyError(name)
+        if name not in self.read:
+            node = self._declared.group.children[name]
+            self.read[name] = json.loads(encode(branch_document(self._state, node, self._evidence)))
+        return self.read[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._declared.spec.prerequisites)
+
+    def __len__(self) -> int:
+        return len(self._declared.spec.prerequisites)
+
+
+class RunningCall:
+    def __init__(
+        self,
+        machine: Machine,
+        start: Start,
+        gate: Gate,
+        grant: Callable[[int], int],
+        on_end: Callable[["RunningCall"], None],
+    ) -> None:
+        accepted, node, slot = machine.state.accepted, start.node, start.slot
+        self.slot = slot
+        self.outcome: Outcome | None = None
+        self.fault: BaseException | None = None
+        """An error in the worker's own code, which says nothing about the tool."""
+        self.ended_at: float | None = None
+        self.told_to_stop_at: float | None = None
+        self._on_end = on_end
+        self._inputs = Inputs(machine, node)
+        self._ctx = ToolContext(
+            window=node.window,
+            deadline=start.deadline,
+            workspace=accepted.workspace,
+            actor=accepted.actor,
+            call_id=slot.call_id,
+            inputs=self._inputs,
+        )
+        call = Call(
+            tool=slot.tool,
+            source=slot.source,
+            args=start.args,
+            workspace=accepted.workspace,
+            actor=accepted.actor,
+            turn=slot.turn,
+            branch=slot.path,
+            call_id=slot.call_id,
+        )
+        approved = bool(node.decision and node.decision.approved)
+        loop = asyncio.get_running_loop()
+        self._task = loop.create_task(gate.call(call, self._ctx, grant, approved=approved))
+        self._task.add_done_callback(self._ended)
+        seconds = deadline_of(node) - time.time() + _BACKSTOP_SECONDS
+        self._backstop = loop.call_later(seconds, self.stop)
+
+    def stop(self) -> None:
+        if self.told_to_stop_at is None:
+            self.told_to_stop_at = time.time()
+            self._ctx.cancelled.set()
+            self._task.cancel()
+
+    def _ended(self, task: asyncio.Task[Outcome]) -> None:
+        self._backstop.cancel()
+        self.ended_at = time.time()
+        if not task.cancelled():
+            self.fault = task.exception()
+            self.outcome = None if self.fault else task.result()
+        if isinstance(self.outcome, Success) and self._inputs.read:
+            self.outcome = replace(self.outcome, inputs_read=tuple(self._inputs.read))
+        self._on_end(self)

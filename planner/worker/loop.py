@@ -1,0 +1,226 @@
+"""The worker: each round feeds the machines, stores what they decided, and then acts on it."""
+
+import asyncio
+import logging
+import os
+import secrets
+import socket
+import time
+from collections import deque
+from contextlib import suppress
+from typing import Any
+
+from django.db import Error
+
+from planner.config.watching import WatchedSetup
+from planner.engine.budget import Budget
+from planner.engine.rotation import hand_out
+from planner.store import changes, leases, writes
+from planner.store.threads import DatabaseThreads
+from planner.tools.gate import Gate
+from planner.tools.source import Source
+from planner.worker.heartbeat import beating
+from planner.worker.runs import TurnRun, load_for_running
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+
+
+class Worker:
+    def __init__(self, setups: WatchedSetup) -> None:
+        self.name = f"{socket.gethostname()[:80]}:{os.getpid()}:{secrets.token_hex(3)}"
+        self._setups = setups
+        self._setup = setups.latest
+        self._budget = Budget(
+            self._setup.limits.max_concurrency, lambda name: self._setup.source_limit(name)
+        )
+        self._runs: dict[str, TurnRun] = {}
+        self._rotation: deque[TurnRun] = deque()
+        self._only: str | None = None
+        self._used_sources: set[Source[Any]] = set()
+        self._database = DatabaseThreads("journal")
+        self._awake = asyncio.Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._stopping = False
+        self._poll_at = 0.0
+        self._explain_at = 0.0
+        self._failing: str | None = None
+
+    def keep_to(self, turn: str) -> None:
+        """Run just this turn, which was created under this worker's lease."""
+        self._only = turn
+        self._take(turn, 0)
+
+    def stop(self) -> None:
+        """From any thread."""
+        self._stopping = True
+        self._nudge()
+
+    async def run(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        try:
+            with changes.listening(self._on_change), beating(self._beat, self._sign_off):
+                while not self._stopping:
+                    self._awake.clear()
+                    await self._round()
+                    await self._sleep()
+                await self._hand_back()
+            await self._close_sources(self._used_sources)
+        finally:
+            self._database.close()
+
+    async def _round(self) -> None:
+        began = time.time()
+        try:
+            if began >= self._poll_at:
+                self._poll_at = began + POLL_SECONDS
+                await self._poll()
+            await self._rebuild_stale()
+            self._decide(time.time())
+            await self._store_and_act()
+        except Error as error:
+            reason = f"the database cannot be used ({error})"
+            if reason != self._failing:
+                logger.error("Turns are waiting, because %s", reason)
+            self._failing = reason
+            for run in self._runs.values():
+                run.wait_out(began, reason)
+        for run in [run for run in self._runs.values() if run.is_over]:
+            del self._runs[run.turn]
+            self._rotation.remove(run)
+            self._poll_at = 0.0
+
+    async def _poll(self) -> None:
+        """Catch up with what other processes and threads have done."""
+        self._setup = await self._database.run(self._setups.current)
+        self._budget.capacity = self._setup.limits.max_concurrency
+        held = self._leased()
+        if held:
+            positions = await self._database.run(leases.positions, held)
+            for run in map(self._runs.__getitem__, held):
+                epoch, seq = positions.get(run.turn, (None, None))
+                if epoch != run.epoch:
+                    run.lose_lease()
+                elif run.machine and seq != run.head.seq:
+                    run.forget()
+        room = self._setup.limits.max_active_turns - sum(r.is_active for r in self._runs.values())
+        if room > 0:
+            claimed = await self._database.run(
+                leases.claim, self.name, room, self._leased(), self._only
+            )
+            for turn, epoch in reversed(claimed.items()):
+                self._take(turn, epoch)
+        if not self._budget.held:
+            current = {entry.source for entry in self._setup.sources.values()}
+            await self._close_sources(self._used_sources - current)
+
+    def _take(self, turn: str, epoch: int) -> None:
+        if turn not in self._runs:
+            self._runs[turn] = TurnRun(turn, self.name, self._budget, self._awake.set)
+            self._rotation.appendleft(self._runs[turn])
+        self._runs[turn].lease(epoch)
+
+    async def _rebuild_stale(self) -> None:
+        for run in self._runs.values():
+            if run.machine is None and run.epoch is not None and run.reload_at <= time.time():
+                with run.guarded():
+                    loaded = await self._database.run(load_for_running, run.turn)
+                    run.rebuild(loaded, self._setup.limits, time.time())
+
+    def _decide(self, now: float) -> None:
+        for run in self._rotation:
+            with run.guarded():
+                run.advance(now)
+        if self._stopping:
+            return
+        periodic = now >= self._explain_at
+        for run in self._rotation if periodic else ():
+            run.look_after_stragglers(now)
+        hand_out(
+            self._rotation,
+            lambda run: run.start_next(now),
+            lambda run: run.machine is not None and run.machine.wants_idle_worker,
+        )
+        if periodic:
+            self._explain_at = now + POLL_SECONDS
+            for run in self._rotation:
+                if run.machine:
+                    run.machine.explain_waits(self._budget, now)
+
+    async def _store_and_act(self) -> None:
+        pending: dict[TurnRun, writes.Write] = {}
+        for run in self._rotation:
+            with run.guarded():
+                if write := run.prepare():
+                    pending[run] = write
+        if pending:
+            landed = await self._database.run(writes.commit, list(pending.values()))
+            self._failing = None
+            for run, stored in zip(pending, landed, strict=True):
+                if not stored:
+                    run.forget()
+        for run in self._rotation:
+            with run.guarded():
+                run.carry_out(pending.get(run), self._gate_of)
+
+    async def _sleep(self) -> None:
+        times = [self._poll_at]
+        for run in self._runs.values():
+            if run.machine is None and run.epoch is not None:
+                times.append(run.reload_at)
+            elif run.alarm:
+                times.append(run.alarm)
+        assert self._loop is not None
+        timer = self._loop.call_later(max(min(times) - time.time(), 0.0), self._awake.set)
+        await self._awake.wait()
+        timer.cancel()
+
+    async def _hand_back(self) -> None:
+        """Keep the results that are in, and let another worker take the rest at once."""
+        with suppress(Error):  # the leases then run out instead
+            for _ in range(3):
+                await self._rebuild_stale()
+                self._decide(time.time())
+                for run in self._rotation:
+                    if run.machine:
+                        run.machine.release(time.time())
+                await self._store_and_act()
+        for run in self._runs.values():
+            run.lose_lease()
+
+    def _gate_of(self, workspace: str) -> Gate:
+        gate = self._setup.gate(workspace)
+        self._used_sources.update(entry.source for entry in gate.registry.entries.values())
+        return gate
+
+    async def _close_sources(self, sources: set[Source[Any]]) -> None:
+        closing = [asyncio.ensure_future(source.close()) for source in sources]
+        self._used_sources = self._used_sources - sources
+        if closing:
+            await asyncio.wait(closing, timeout=1)
+
+    def _leased(self) -> list[str]:
+        return [run.turn for run in list(self._runs.values()) if run.epoch is not None]
+
+    def _beat(self) -> None:
+        leases.renew(self.name, self._leased())
+        if not self._only:
+            leases.report_alive(self.name, self._budget.capacity, len(self._budget.held))
+
+    def _sign_off(self) -> None:
+        if not self._only:
+            leases.report_gone(self.name)
+
+    def _on_change(self, turn: str, for_worker: bool) -> None:
+        if for_worker:
+            self._nudge()
+
+    def _nudge(self) -> None:
+        def poll_now() -> None:
+            self._poll_at = 0.0
+            self._awake.set()
+
+        if self._loop:
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(poll_now)

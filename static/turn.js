@@ -1,0 +1,144 @@
+// The turn page: applies the server's updates without moving scroll, selection or focus.
+
+import { connect } from "./connection.js";
+
+const byId = (id) => document.getElementById(id);
+const view = JSON.parse(byId("view").textContent);
+const opened = new Set(view.open);
+const panel = byId("panel");
+const CONNECTION = {
+  live: "",
+  lost: "The connection is lost, so this page may be out of date. Reconnecting…",
+  refused: "You are signed out, or no longer in this workspace. This page is not updating.",
+};
+let selected = panel.querySelector("[data-panel]")?.dataset.panel;
+let nodes = new Map();
+let loading = null;
+let panelIsStale = false;
+
+function say(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+  byId(id).hidden = !text;
+}
+
+function replace(element, html) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  const keys = ["data-select", "data-toggle", "formaction", "href"];
+  const key = focused && keys.find((name) => focused.hasAttribute(name));
+  const twin = key && `[${key}="${CSS.escape(focused.getAttribute(key))}"]`;
+  const { scrollLeft, scrollTop } = element;
+  const inner = element.querySelector(".evidence")?.scrollTop;
+  element.innerHTML = html;
+  element.scrollTo(scrollLeft, scrollTop);
+  if (inner) element.querySelector(".evidence")?.scrollTo(0, inner);
+  if (twin) element.querySelector(twin)?.focus({ preventScroll: true });
+}
+
+function indexPage() {
+  nodes = new Map([...document.querySelectorAll(".node")].map((n) => [n.dataset.branch, n]));
+}
+
+function markSelection() {
+  for (const link of document.querySelectorAll("[aria-current]")) link.ariaCurrent = null;
+  if (!selected) return;
+  for (const link of document.querySelectorAll(`[data-select="${CSS.escape(selected)}"]`)) {
+    link.ariaCurrent = "true";
+  }
+}
+
+function rememberInAddress() {
+  const address = new URL(location);
+  address.searchParams.delete("open");
+  if (view.live) address.searchParams.delete("revision");
+  for (const path of opened) address.searchParams.append("open", path);
+  if (selected) address.searchParams.set("branch", selected);
+  history.replaceState(null, "", address);
+}
+
+async function loadPanel() {
+  loading?.abort();
+  const request = (loading = new AbortController());
+  panelIsStale = false;
+  try {
+    const reply = await fetch(`${location.pathname}/branch${location.search}`, request);
+    if (!reply.ok) throw new Error(`the server answered ${reply.status}`);
+    const html = await reply.text();
+    if (panel.querySelector("[data-panel]")?.dataset.panel !== selected) panel.replaceChildren();
+    replace(panel, html);
+  } catch (error) {
+    if (request.signal.aborted) return;
+    panel.textContent = `The evidence of ${selected} could not be loaded: ${error.message}.`;
+  }
+  loading = null;
+  if (panelIsStale) refreshPanel();
+}
+
+function refreshPanel() {
+  const shown = panel.querySelector("[data-panel]")?.dataset;
+  const isFinal = shown?.settled && +shown.revision === view.revision;
+  if (loading) panelIsStale = true;
+  else if (selected && !isFinal) loadPanel();
+}
+
+function apply(update) {
+  if ("notice" in update) say("notice", update.notice);
+  if (!("seq" in update)) return;
+  view.revision = update.revision;
+  if (update.graph) {
+    view.shape = update.shape;
+    replace(byId("graph"), update.graph);
+    indexPage();
+  }
+  for (const [path, [status, icon, line]] of Object.entries(update.nodes)) {
+    const node = nodes.get(path);
+    node.dataset.status = status;
+    node.querySelector(".icon").textContent = icon;
+    node.querySelector(".line").textContent = line;
+  }
+  for (const [id, html] of Object.entries(update.regions)) replace(byId(id), html);
+  markSelection();
+  refreshPanel();
+}
+
+function socketUrl() {
+  const query = new URLSearchParams([["shape", view.shape], ...[...opened].map((p) => ["open", p])]);
+  return `${location.origin.replace("http", "ws")}/ws${location.pathname}?${query}`;
+}
+
+indexPage();
+markSelection();
+if (selected) panel.scrollIntoView({ block: "nearest" });
+if (view.live) rememberInAddress();
+const socket =
+  view.live &&
+  connect({
+    url: socketUrl,
+    onMessage: apply,
+    onState: (state) => say("connection", CONNECTION[state]),
+  });
+
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest("[data-select], [data-toggle]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const { select, toggle } = link.dataset;
+  if (toggle && !opened.delete(toggle)) opened.add(toggle);
+  selected = select ?? selected;
+  rememberInAddress();
+  if (toggle) return socket ? socket.send({ open: [...opened] }) : location.reload();
+  markSelection();
+  await loadPanel();
+  const { top } = panel.getBoundingClientRect();
+  if (top < 0 || top > innerHeight * 0.55) scrollBy({ top: top - innerHeight * 0.35, behavior: "smooth" });
+});
+
+byId("steer").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const body = new FormData(event.target, event.submitter);
+  const options = { method: "POST", body, redirect: "manual", headers: { Accept: "text/plain" } };
+  const reply = await fetch(event.submitter.formAction, options).catch(() => null);
+  const explained = reply?.headers.get("Content-Type") === "text/plain";
+  const reason = explained ? await reply.text() : "That did not go through. Reload the page and try again.";
+  say("refusal", reply?.ok ? "" : reason);
+  setTimeout(say, 10000, "refusal", "");
+});
