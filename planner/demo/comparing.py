@@ -26,7 +26,10 @@ async def compare(
     items = [
         *({"time": format_time(at), "title": f"Errors near {after:.0%}"} for at in raised[:1]),
         {"time": deploy["deployed_at"], "title": f"Deployed {version}"},
-        *({"time": line["time"], "title": f"CI: {line['text']}"} for line in ci_failures),
+        *(
+            {"time": line["time"], "title": f"CI: {line['text'].partition(' ')[2]}"}
+            for line in ci_failures
+        ),
         *({"time": c["time"], "title": f"Commit {c['sha'][:8]}: {c['title']}"} for c in commits),
     ]
     summary = (

@@ -27,7 +27,7 @@ _DEPLOYED_MINUTES_AGO = 17
 def stage_incident(folder: Path) -> str:
     """The run's name, which is both its git branch and its folder of logs."""
     now = datetime.now(UTC)
-    run = f"run-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    run = f"run-{secrets.token_hex(3)}"
     repository, logs = folder / "repo", folder / "logs" / run
     (logs / "ci").mkdir(parents=True)
     repository.mkdir(exist_ok=True)
@@ -44,7 +44,7 @@ def stage_incident(folder: Path) -> str:
     (logs / "checkout.log.1.gz").write_bytes(gzip.compress("".join(requests[:half]).encode()))
     (logs / "checkout.log").write_text("".join(requests[half:]))
 
-    for old in sorted(logs.parent.iterdir())[:-RUNS_KEPT]:
+    for old in sorted(logs.parent.iterdir(), key=lambda path: path.stat().st_mtime)[:-RUNS_KEPT]:
         shutil.rmtree(old, ignore_errors=True)
         _git(repository, "update-ref", "-d", f"refs/heads/{old.name}")
     return run

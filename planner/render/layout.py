@@ -68,7 +68,8 @@ def _by_graphviz(shape: Shape) -> Layout:
 
     def point(text: str) -> tuple[int, int]:
         x, y = map(float, text.split(","))
-        return round(x) + MARGIN, round(height - y) + MARGIN
+        # Graphviz's y points up. Leaving it so puts the first branch nearer the top.
+        return round(x) + MARGIN, round(y) + MARGIN
 
     centres, frames, curves = {}, [], {}
     for thing in drawn["objects"]:
@@ -76,7 +77,7 @@ def _by_graphviz(shape: Shape) -> Layout:
             centres[int(thing["name"])] = point(thing["pos"])
         elif "bb" in thing:
             left, bottom, right, top = thing["bb"].split(",")
-            (x, y), (far_x, far_y) = point(f"{left},{top}"), point(f"{right},{bottom}")
+            (x, y), (far_x, far_y) = point(f"{left},{bottom}"), point(f"{right},{top}")
             frames.append((x, y, far_x - x, far_y - y))
     for edge in drawn["edges"]:
         first, *rest = ("{},{}".format(*point(text)) for text in edge["pos"].split())

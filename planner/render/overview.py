@@ -37,8 +37,7 @@ def overview(state: TurnState) -> dict[str, Any]:
     waits = Waits(state)
     # A group's children are a click away; only those that went wrong are worth a line here.
     shown = [n for n in state.root.descendants() if n.group is state.root or n.is_missing]
-    # What was computed from the rest usually says the most, so the last wave leads.
-    found = sorted((n for n in shown if n.status == "succeeded"), key=lambda n: -n.spec.wave)
+    found = sorted((n for n in shown if n.status == "succeeded"), key=_most_derived)
     for node in [*found, *(n for n in shown if n.status != "succeeded")]:
         section = missing if node.is_missing else gathered if node.result else under_way
         section.count += 1
@@ -55,6 +54,11 @@ def overview(state: TurnState) -> dict[str, Any]:
         "scorecard": scorecard(state) if state.finished else None,
         "can_retry": can_retry(state),
     }
+
+
+def _most_derived(node: Node) -> tuple[int, int]:
+    """What was computed from the rest usually says the most, so it leads."""
+    return -node.spec.wave, -len(node.spec.prerequisites)
 
 
 def line_about(node: Node, waits: Waits) -> str:

@@ -64,7 +64,10 @@ def percent(share: float) -> str:
 
 @register.filter
 def pretty(value: Any) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False)
+    """JSON, with a line for each key of a mapping."""
+    if not isinstance(value, dict) or not value:
+        return json.dumps(value, ensure_ascii=False)
+    return "\n".join(f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in value.items())
 
 
 @register.filter

@@ -1,0 +1,40 @@
+"""Submits and follows turns in this process, through the real intake and store."""
+
+from planner.engine.document import document_of, read_document
+from planner.engine.statuses import UNFINISHED
+from planner.intake import submitting
+from planner.store import journal
+from tests.support.plans import by_id
+from tests.support.programs import eventually
+
+
+def submit(plan, workspace="default", actor="tester", **details):
+    document = read_document(plan) if isinstance(plan, str | bytes) else document_of(plan)
+    return submitting.submit(
+        submitting.Submission(
+            workspace=workspace, actor=actor, origin="api", plan=document, **details
+        )
+    )
+
+
+def now(turn):
+    return journal.document_of_turn(turn)
+
+
+def ended(turn, timeout=30):
+    eventually(lambda: journal.state_of(turn).status not in UNFINISHED, timeout)
+    return now(turn)
+
+
+def run(plan, **details):
+    return ended(submit(plan, **details))
+
+
+def until(turn, branch, **wanted):
+    """Waits until the branch has those values, and returns it."""
+
+    def look():
+        found = by_id(now(turn)).get(branch)
+        return found if found and all(found[key] == v for key, v in wanted.items()) else None
+
+    return eventually(look)
