@@ -103,7 +103,7 @@ class Outage(Entry, kind="outage"):
 
 @dataclass(kw_only=True)
 class HeldBack(Entry, kind="held_back"):
-    """The limits that only the worker can see, by the source whose branches they hold back."""
+    """The limits that only the worker can see, by the source or "group/" that they hold back."""
 
     reasons: dict[str, str]
 

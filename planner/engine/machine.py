@@ -180,7 +180,7 @@ class Machine:
 
     def explain_waits(self, budget: Budget, now: float) -> None:
         if self.state.worker:
-            reasons = self._flow.calls.obstacles(budget)
+            reasons = self._flow.calls.obstacles(budget) | self._flow.windows.obstacles()
             if reasons != self.state.held_back:
                 self._flow.record(e.HeldBack(at=now, reasons=reasons))
 

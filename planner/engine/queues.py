@@ -8,7 +8,7 @@ from planner.engine.budget import Budget, Slot
 from planner.engine.nodes import Node
 from planner.engine.problems import listed
 from planner.engine.state import TurnState
-from planner.engine.waits import CRASHES_BEFORE_RUNNING_ALONE
+from planner.engine.waits import CRASHES_BEFORE_RUNNING_ALONE, place_in
 
 
 class _Line:
@@ -65,6 +65,16 @@ class Windows:
         if node.result and not self._live_calls[node]:
             self._inside[node.group].discard(node)
             self._changed[node.group] = None
+
+    def obstacles(self) -> dict[str, str]:
+        """By group, the places held by children that have settled but not stopped."""
+        reasons = {}
+        for group, line in self._lines.items():
+            stuck = sorted(child.path for child in self._inside[group] if child.result)
+            if stuck and line.first():
+                holders = f"{listed(stuck, 3)} until its calls stop"
+                reasons[f"{group.path}/"] = place_in(group, holders)
+        return reasons
 
     def admit(self) -> Node | None:
         """Give a free place to the next child in line."""

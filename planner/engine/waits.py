@@ -10,6 +10,10 @@ from planner.engine.windows import format_time
 CRASHES_BEFORE_RUNNING_ALONE = 2
 
 
+def place_in(group: Node, holders: str) -> str:
+    return f"a place in {group.path} (max_parallel {group.width}), held by {holders}"
+
+
 class Waits:
     """Good for one moment of a turn; what many branches share is worked out once."""
 
@@ -53,9 +57,9 @@ class Waits:
                 if child.status == "running" or (child.attempts and not child.result)
             ]
             self._windows[group] = (
-                f"a place in {group.path} (max_parallel {group.width}), held by {listed(inside, 3)}"
+                place_in(group, listed(inside, 3))
                 if len(inside) >= group.width
-                else None
+                else self._state.held_back.get(f"{group.path}/")
             )
         return self._windows[group]
 

@@ -58,6 +58,14 @@ class Installation:
     def sign_in_link(self, *user):
         return self.command("login", *user).stdout.strip()
 
+    def signed_in(self):
+        client = httpx2.Client(base_url=self.url, follow_redirects=True, trust_env=False)
+        client.get(self.sign_in_link()).raise_for_status()
+        return client
+
+    def is_paused(self, process):
+        return os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+
     @cached_property
     def api(self):
         token = self.command("token", "tester").stdout.strip()

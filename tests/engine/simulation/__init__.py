@@ -1,0 +1,1 @@
+"""Drives the engine through random plans and faults on a virtual clock."""

@@ -1,0 +1,79 @@
+"""Random plans, passed through the real validator."""
+
+from datetime import UTC, datetime
+from functools import partial
+
+from planner.engine.catalogue import Catalogue, SourceSpec, ToolSpec
+from planner.engine.document import Document
+from planner.engine.entries import Accepted
+from planner.engine.limits import Limits
+from planner.engine.validation import validate
+
+START = 1_800_000_000.0
+LIMITS = Limits(max_calls=60)
+
+_read = partial(ToolSpec, description="", schema={}, bind=dict, side_effect_level="read_only")
+_TOOLS = {"read": _read(parallel_safe=True), "alone": _read(parallel_safe=False)}
+SOURCES = {
+    name: SourceSpec(kind="made-up", tools=lambda: _TOOLS, needs_approval=name == "guarded")
+    for name in ("one", "two", "guarded")
+}
+
+
+def accept(plan, turn="turn", playbooks=None, limits=LIMITS, **details):
+    saved = {name: partial(Document, value, "") for name, value in (playbooks or {}).items()}
+    now = datetime.fromtimestamp(START, UTC)
+    validated = validate(Document(plan, ""), Catalogue(SOURCES, saved), limits, now)
+    return Accepted(
+        at=START,
+        turn=turn,
+        investigation=turn,
+        workspace="default",
+        actor="tester",
+        origin="api",
+        question="",
+        window=validated.window.to_json(),
+        plan=validated.plan.to_json(),
+        text="",
+        **details,
+    )
+
+
+def random_turn(chance, turn):
+    playbooks = {}
+    return accept(_plan(chance, playbooks, depth=0), turn, playbooks, Limits())
+
+
+def _plan(chance, playbooks, depth):
+    branches = []
+    for index in range(chance.randint(1, 2 if depth else 4)):
+        earlier = [branch["id"] for branch in branches]
+        branches.append(_branch(chance, f"b{index}", earlier, playbooks, depth))
+    chance.shuffle(branches)
+    return {
+        "branches": branches,
+        "schedule": chance.choice(["eager", "waves"]),
+        "max_parallel": chance.randint(1, 4),
+        "timeout": chance.choice([6, 600, 600]),
+    }
+
+
+def _branch(chance, name, earlier, playbooks, depth):
+    branch = {"id": name, "depends_on": [], "after": [], "optional": chance.random() < 0.1}
+    for other in earlier:
+        if chance.random() < 0.4:
+            branch[chance.choice(["depends_on", "depends_on", "after"])].append(other)
+    if depth < 3 and chance.random() < 0.2:
+        listed = f"${{{{ {chance.choice(earlier)}.data }}}}" if earlier else []
+        branch["for_each"] = chance.choice([[1, 2, 3], [1, 2], listed])
+        branch["max_parallel"] = chance.randint(1, 2)
+    if depth < 2 and chance.random() < 0.15:
+        inner = _plan(chance, playbooks, depth + 1)
+        branch["playbook"] = f"p{len(playbooks)}"
+        playbooks[branch["playbook"]] = inner
+        return branch | {"timeout": chance.choice([None, None, 3])}
+    source = chance.choices(["one", "two", "guarded", "absent"], [6, 3, 1, branch["optional"]])[0]
+    branch["tool"] = f"{source}.{'alone' if chance.random() < 0.1 else 'read'}"
+    if earlier and chance.random() < 0.2:
+        branch["args"] = {"value": f"${{{{ {chance.choice(earlier)}.data }}}}"}
+    return branch | {"timeout": 2, "retries": chance.choice([0, 0, 2])}

@@ -1,0 +1,40 @@
+from collections import Counter
+
+import pytest
+
+from planner.engine.budget import Budget
+from planner.engine.flow import Flow
+from planner.engine.machine import Machine
+from planner.engine.nodes import Node
+from planner.engine.queues import CallQueue, Windows
+from planner.engine.statuses import BRANCH_STATUSES
+from tests.engine.simulation.world import simulate
+
+
+def test_random_turns_keep_every_rule_through_faults():
+    seen = sum(map(simulate, range(400)), Counter())
+    faults = {"crash", "hand back", "write fails", "write unconfirmed"}
+    events = {"retried", "decided", "late", "attempt_failed", "opened", "released"}
+    assert {*faults, *events, *BRANCH_STATUSES[2:]} <= seen.keys()
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "broken"),
+    [
+        (Budget, "has_room", lambda *_: True),
+        (CallQueue, "_plan_is_full", lambda *_: False),
+        (CallQueue, "_blocks_alone", lambda *_: False),
+        (Windows, "has_place", lambda *_: True),
+        (Windows, "leave_if_done", lambda *_: None),
+        (Flow, "_prerequisites_met", lambda *_: True),
+        (Flow, "_may_call", lambda *_: True),
+        (Machine, "resume", lambda *_: None),
+        (Node, "unsettled_by_wave", property(lambda _: Counter(), lambda *_: None)),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_simulation_notices_a_broken_engine(monkeypatch, owner, name, broken):
+    monkeypatch.setattr(owner, name, broken, raising=False)
+    with pytest.raises(AssertionError):
+        for seed in range(400):
+            simulate(seed)
