@@ -43,10 +43,11 @@ def trusting(ca_file: Path | None) -> ssl.SSLContext:
     return context
 
 
-def new_client(trust: ssl.SSLContext) -> httpx2.AsyncClient:
+def new_client(trust: ssl.SSLContext, proxy: str | None = None) -> httpx2.AsyncClient:
     """Keeps no cookies, follows no redirects, and takes no proxy or netrc from the environment."""
     return httpx2.AsyncClient(
         verify=trust,
+        proxy=proxy,
         trust_env=False,
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         headers={"User-Agent": "evidence-planner"},

@@ -1,10 +1,14 @@
 """Finds the real programs that tests run against."""
 
+import contextlib
 import os
 import shutil
 import socket
+import subprocess
 import time
+from pathlib import Path
 
+import httpx2
 import pytest
 
 
@@ -29,3 +33,31 @@ def eventually(condition, timeout=20, pause=0.02):
         assert time.monotonic() < deadline, f"still false after {timeout}s: {condition}"
         time.sleep(pause)
     return value
+
+
+@contextlib.contextmanager
+def serving(arguments, ready, folder, *, unprivileged=False, timeout=90, **options):
+    """Runs a server until the block ends. `ready` is polled, and may raise until it is up."""
+    if unprivileged and os.geteuid() == 0:
+        options |= {"user": "nobody", "group": "nogroup", "extra_groups": []}
+    log = folder / f"{Path(arguments[0]).name}.log"
+    with log.open("w") as file:
+        process = subprocess.Popen(
+            list(map(str, arguments)), cwd=folder, stdout=file, stderr=file, **options
+        )
+
+    def is_up():
+        assert process.poll() is None, log.read_text()[-3000:]
+        with contextlib.suppress(Exception):
+            return ready()
+
+    try:
+        eventually(is_up, timeout, pause=0.1)
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def answers(url, **options):
+    return lambda: httpx2.get(url, trust_env=False, **options).is_success

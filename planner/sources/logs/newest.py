@@ -12,8 +12,7 @@ from planner.sources.logs.text import CUT_MARK, MAX_LINE_BYTES
 
 Order = tuple[Any, ...]
 
-# Redacting, encoding and hashing a result takes some 35 times its size in memory: one emoji
-# makes Python hold the whole document at four bytes a character.
+# Redacting, encoding and hashing a result takes many times its size in memory.
 MAX_KEPT_BYTES = 5 * MIB
 _JSON_AROUND_TEXT = 64
 
