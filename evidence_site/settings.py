@@ -1,10 +1,13 @@
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
 import platformdirs
+from django.core.exceptions import ImproperlyConfigured
 
 from evidence_site.home import prepare_home
+from evidence_site.invocation import invocation
 
 env = environ.Env()
 
@@ -16,6 +19,11 @@ def _path(variable: str, default: Path) -> Path:
 EVIDENCE_HOME = _path("EVIDENCE_HOME", platformdirs.user_data_path("evidence-planner"))
 EVIDENCE_CONFIG = _path("EVIDENCE_CONFIG", EVIDENCE_HOME / "config.yaml")
 EVIDENCE_URL: str = env.str("EVIDENCE_URL", "").rstrip("/")
+if EVIDENCE_URL and not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?", EVIDENCE_URL):
+    raise ImproperlyConfigured("EVIDENCE_URL must read like https://evidence.example.com, no path.")
+
+_places = {"EVIDENCE_HOME": EVIDENCE_HOME, "EVIDENCE_CONFIG": EVIDENCE_CONFIG}
+EVIDENCE_COMMAND = invocation({name: path for name, path in _places.items() if env.str(name, "")})
 
 DEBUG = False
 SECRET_KEY = prepare_home(EVIDENCE_HOME)

@@ -6,6 +6,7 @@ const NO_ACCESS = 4403;
 export function connect({ url, onMessage, onState }) {
   let socket, timer;
   let failures = 0;
+  let refused = false;
 
   function drop() {
     clearTimeout(timer);
@@ -20,15 +21,17 @@ export function connect({ url, onMessage, onState }) {
 
   async function lost(event) {
     drop();
-    onState("lost");
+    if (!refused) onState("lost");
     // A refused handshake gives no reason, so ask the page itself.
     const answer = await fetch(location.pathname, {
       method: "HEAD",
       redirect: "manual",
       signal: AbortSignal.timeout(3000),
     }).catch(() => null);
-    const refused = answer?.type === "opaqueredirect" || answer?.status === 404;
-    if (refused || event?.code === NO_ACCESS) onState("refused");
+    if (socket.readyState <= WebSocket.OPEN) return; // opened again meanwhile
+    refused = answer?.type === "opaqueredirect" || answer?.status === 404 || event?.code === NO_ACCESS;
+    onState(refused ? "refused" : "lost");
+    clearTimeout(timer);
     timer = setTimeout(open, Math.min(250 * 2 ** failures++, 3000));
   }
 
@@ -38,6 +41,7 @@ export function connect({ url, onMessage, onState }) {
     socket.onclose = lost;
     socket.onmessage = ({ data }) => {
       failures = 0;
+      refused = false;
       expectWord();
       onState("live");
       onMessage(JSON.parse(data));

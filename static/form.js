@@ -3,7 +3,7 @@
 const form = document.getElementById("plan-form");
 const gutter = document.getElementById("gutter");
 const { plan, nonce } = form.elements;
-const fields = ["workspace", "plan", "params", "sources"].map((name) => form.elements[name]);
+const fields = [...form.querySelectorAll("select, textarea, [name=question]")];
 const draftKey = `draft ${form.dataset.draft}`;
 
 function drawGutter() {
@@ -27,13 +27,14 @@ function goToLine(number) {
 }
 
 function saveDraft() {
-  sessionStorage.setItem(draftKey, JSON.stringify(fields.map((field) => field.value)));
+  const values = Object.fromEntries(fields.map((field) => [field.name, field.value]));
+  sessionStorage.setItem(draftKey, JSON.stringify(values));
 }
 
 function restoreDraft() {
   const saved = JSON.parse(sessionStorage.getItem(draftKey));
   if (!saved || "posted" in form.dataset) return;
-  fields.forEach((field, index) => (field.value = saved[index]));
+  fields.forEach((field) => (field.value = saved[field.name] ?? field.value));
   form.elements.workspace.dispatchEvent(new Event("change"));
 }
 

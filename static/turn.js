@@ -6,6 +6,7 @@ const byId = (id) => document.getElementById(id);
 const view = JSON.parse(byId("view").textContent);
 const opened = new Set(view.open);
 const panel = byId("panel");
+const graph = byId("graph");
 const CONNECTION = {
   live: "",
   lost: "The connection is lost, so this page may be out of date. Reconnecting…",
@@ -15,6 +16,9 @@ let selected = panel.querySelector("[data-panel]")?.dataset.panel;
 let nodes = new Map();
 let loading = null;
 let panelIsStale = false;
+let panelHtml = null;
+let anchor = null;
+let held = null;
 
 function say(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
@@ -36,6 +40,25 @@ function replace(element, html) {
 
 function indexPage() {
   nodes = new Map([...document.querySelectorAll(".node")].map((n) => [n.dataset.branch, n]));
+}
+
+// Scrolls the graph alone, and only if the node is out of sight.
+function reveal(node) {
+  if (!node) return;
+  const [box, frame] = [node, graph].map((element) => element.getBoundingClientRect());
+  const isBelowOrAbove = box.top < frame.top || box.bottom > frame.bottom;
+  if (isBelowOrAbove) graph.scrollBy(0, box.top - frame.top - frame.height / 3);
+  if (box.left < frame.left || box.right > frame.right) graph.scrollBy(box.left - frame.left - 20, 0);
+}
+
+// A new layout moves every node, so the one last touched is put back where it was.
+function redraw(html) {
+  const place = () => nodes.get(anchor ?? selected)?.getBoundingClientRect();
+  const before = place();
+  replace(graph, html);
+  indexPage();
+  const after = place();
+  if (before && after) graph.scrollBy(after.left - before.left, after.top - before.top);
 }
 
 function markSelection() {
@@ -64,7 +87,7 @@ async function loadPanel() {
     if (!reply.ok) throw new Error(`the server answered ${reply.status}`);
     const html = await reply.text();
     if (panel.querySelector("[data-panel]")?.dataset.panel !== selected) panel.replaceChildren();
-    replace(panel, html);
+    if (html !== panelHtml || !panel.firstElementChild) replace(panel, (panelHtml = html));
   } catch (error) {
     if (request.signal.aborted) return;
     panel.textContent = `The evidence of ${selected} could not be loaded: ${error.message}.`;
@@ -86,8 +109,7 @@ function apply(update) {
   view.revision = update.revision;
   if (update.graph) {
     view.shape = update.shape;
-    replace(byId("graph"), update.graph);
-    indexPage();
+    redraw(update.graph);
   }
   for (const [path, [status, icon, line]] of Object.entries(update.nodes)) {
     const node = nodes.get(path);
@@ -100,6 +122,19 @@ function apply(update) {
   refreshPanel();
 }
 
+// An element that is replaced between press and release gets no click, so updates wait a moment.
+function release() {
+  const updates = held ?? [];
+  held = null;
+  updates.forEach(apply);
+}
+document.addEventListener("pointerdown", () => {
+  held ??= [];
+  const timer = setTimeout(release, 1000);
+  const onRelease = () => (clearTimeout(timer), setTimeout(release));
+  document.addEventListener("pointerup", onRelease, { once: true });
+});
+
 function socketUrl() {
   const query = new URLSearchParams([["shape", view.shape], ...[...opened].map((p) => ["open", p])]);
   return `${location.origin.replace("http", "ws")}/ws${location.pathname}?${query}`;
@@ -107,26 +142,31 @@ function socketUrl() {
 
 indexPage();
 markSelection();
+reveal(nodes.get(selected) ?? nodes.values().next().value);
 if (selected) panel.scrollIntoView({ block: "nearest" });
 if (view.live) rememberInAddress();
 const socket =
   view.live &&
   connect({
     url: socketUrl,
-    onMessage: apply,
+    onMessage: (update) => (held ? held.push(update) : apply(update)),
     onState: (state) => say("connection", CONNECTION[state]),
   });
 
 document.addEventListener("click", async (event) => {
+  // By a double click's second half, another button may be there: Cancel, or the next Approve.
+  if (event.detail > 1 && event.target.closest("button")) return event.preventDefault();
   const link = event.target.closest("[data-select], [data-toggle]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const { select, toggle } = link.dataset;
   if (toggle && !opened.delete(toggle)) opened.add(toggle);
   selected = select ?? selected;
+  anchor = toggle ?? select;
   rememberInAddress();
   if (toggle) return socket ? socket.send({ open: [...opened] }) : location.reload();
   markSelection();
+  reveal(nodes.get(selected));
   await loadPanel();
   const { top } = panel.getBoundingClientRect();
   if (top < 0 || top > innerHeight * 0.55) scrollBy({ top: top - innerHeight * 0.35, behavior: "smooth" });

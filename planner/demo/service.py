@@ -9,8 +9,9 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import ThreadingTCPServer
 from typing import Any
 
 from planner.demo.staging import request_line
@@ -20,14 +21,27 @@ HANG_SECONDS = 30
 
 
 def service_url(folder: Path) -> str:
-    port = _server(folder).server_port
-    (folder / "port").write_text(str(port))  # for workers in other processes
+    port = _server(folder).server_address[1]
+    draft = folder / f"port.{port}"
+    draft.write_text(str(port))
+    draft.replace(folder / "port")  # for workers in other processes, and for the next start
     return f"http://127.0.0.1:{port}"
 
 
+class _Server(ThreadingTCPServer):
+    """HTTPServer would first look up its own name, which takes long where DNS is broken."""
+
+    allow_reuse_address = daemon_threads = True
+
+
 @cache
-def _server(folder: Path) -> ThreadingHTTPServer:
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_Checkout, folder / "logs"))
+def _server(folder: Path) -> _Server:
+    """On its last port if that is free, because earlier turns hold it in their URLs."""
+    handler = partial(_Checkout, folder / "logs")
+    try:
+        server = _Server(("127.0.0.1", int((folder / "port").read_text())), handler)
+    except OSError:
+        server = _Server(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, name="sample", daemon=True).start()
     return server
 

@@ -18,10 +18,7 @@ _staging = threading.Lock()
 
 
 def start_sample(user: User) -> str:
-    folder = watched_setup().latest.sample_folder
-    with _staging:
-        run = stage_incident(folder)
-        service = f"{service_url(folder)}/{run}"
+    params = fresh_sample_params()
     accounts.admit(user, WORKSPACE, Role.OPERATOR)
     return submit(
         Submission(
@@ -29,6 +26,21 @@ def start_sample(user: User) -> str:
             actor=user.username,
             origin="sample",
             plan=read_document(files("planner.demo").joinpath("plan.yaml").read_bytes()),
-            params={"run": run, "service": service},
+            params=params,
         )
     )
+
+
+def fresh_sample_params() -> dict[str, str]:
+    """Stages an incident dated from now, and gives the parameters that point a plan at it."""
+    folder = watched_setup().latest.sample_folder
+    with _staging:
+        run = stage_incident(folder)
+        return {"run": run, "service": f"{service_url(folder)}/{run}"}
+
+
+def revive_sample() -> None:
+    """Serves the earlier samples again, so that their turns can be resumed or retried."""
+    if (folder := watched_setup().latest.sample_folder).is_dir():
+        with _staging:
+            service_url(folder)

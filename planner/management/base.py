@@ -1,12 +1,13 @@
 """What every command shares: an up-to-date database, and errors without a traceback."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from django.conf import settings
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import BaseCommand, CommandError, OutputWrapper
 from django.db import Error
 
 from planner.config.file import ConfigError
@@ -20,6 +21,7 @@ REFUSED = 2
 
 
 class Command(BaseCommand):
+    _called_from_command_line: bool
     requires_system_checks = []
     suppressed_base_arguments = {
         *("--version", "--verbosity", "--settings", "--pythonpath"),
@@ -27,9 +29,14 @@ class Command(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> Any:
+        self.output = _reserve_stdout() if self._called_from_command_line else sys.stdout
+        self.stdout = OutputWrapper(self.output)
         try:
             migrate_if_needed()
             return super().execute(*args, **options)
+        except BrokenPipeError:  # as under `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.output.fileno())
+            sys.exit(1)
         except Refused as refused:
             self._refuse([p.to_json() for p in refused.problems], refused.problems, options)
         except ConfigError as error:
@@ -49,6 +56,14 @@ class Command(BaseCommand):
         else:
             self.stderr.write("\n".join(map(str, lines)))
         sys.exit(REFUSED)
+
+
+def _reserve_stdout() -> TextIO:
+    """Whatever a tool, its module or its subprocess prints goes to standard error instead."""
+    reserved = os.fdopen(os.dup(1), "w", buffering=1, errors="replace")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return reserved
 
 
 def known_workspace(name: str) -> str:

@@ -5,8 +5,9 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
+from django.conf import settings
 from django.db import Error
 from rich.console import Console
 from rich.live import Live
@@ -28,13 +29,15 @@ SECONDS_BETWEEN_FRAMES = 0.05
 def run_here(submission: Submission) -> TurnState:
     """Ctrl-C cancels the turn. SIGTERM leaves it for a worker to finish."""
     worker = Worker(watched_setup())
-    # What a tool prints must not end up in the command's own output.
-    with caught_signals() as signals, redirect_stdout(sys.stderr):
+    with caught_signals() as signals:
         turn = submit(submission, leased_to=worker.name)
         worker.keep_to(turn)
         with working(worker):
             _follow(journal.state_of(turn), signals)
-    return journal.state_of(turn)
+    if not (state := journal.state_of(turn)).finished:
+        resuming = f"{settings.EVIDENCE_COMMAND} worker"
+        print(f"The turn is unfinished. A worker will resume it: {resuming}", file=sys.stderr)
+    return state
 
 
 @contextmanager

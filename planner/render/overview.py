@@ -35,8 +35,12 @@ class Section:
 def overview(state: TurnState) -> dict[str, Any]:
     missing, under_way, gathered = Section("Missing"), Section("Under way"), Section("Gathered")
     waits = Waits(state)
-    # A group's children are a click away; only those that went wrong are worth a line here.
-    shown = [n for n in state.root.descendants() if n.group is state.root or n.is_missing]
+    # A group's children are a click away. They get lines of their own where something went wrong.
+    shown = [
+        node
+        for node in state.root.descendants()
+        if node.group is state.root or node.is_missing or node.group.is_missing
+    ]
     found = sorted((n for n in shown if n.status == "succeeded"), key=_most_derived)
     for node in [*found, *(n for n in shown if n.status != "succeeded")]:
         section = missing if node.is_missing else gathered if node.result else under_way
@@ -56,9 +60,9 @@ def overview(state: TurnState) -> dict[str, Any]:
     }
 
 
-def _most_derived(node: Node) -> tuple[int, int]:
+def _most_derived(node: Node) -> tuple[int, int, int]:
     """What was computed from the rest usually says the most, so it leads."""
-    return -node.spec.wave, -len(node.spec.prerequisites)
+    return node.path.count("/"), -node.spec.wave, -len(node.spec.prerequisites)
 
 
 def line_about(node: Node, waits: Waits) -> str:

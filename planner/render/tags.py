@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.utils.html import format_html
 
 from planner.engine.durations import format_duration
@@ -21,6 +22,11 @@ register.filter("arguments", arguments_of)
 register.filter("word", labels.status_word)
 register.filter("icon", lambda status: labels.ICONS[status])
 register.filter("seconds_taken", seconds_taken)
+
+
+@register.simple_tag
+def command(arguments: str) -> str:
+    return f"{settings.EVIDENCE_COMMAND} {arguments}"
 
 
 @register.filter

@@ -1,8 +1,9 @@
 """A turn as text for a terminal."""
 
 import re
+from typing import TextIO
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -27,19 +28,30 @@ def plain(text: str, style: str = "") -> Text:
     return Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text), style)
 
 
+def print_turn(state: TurnState, file: TextIO) -> None:
+    """In a file or a pipe, each branch keeps to one line so that it can be searched for."""
+    if file.isatty():
+        Console(file=file).print(turn_table(state))
+        return
+    console = Console(width=10_000, force_terminal=False)
+    for line in console.render_lines(turn_table(state), pad=False):
+        print("".join(segment.text for segment in line).rstrip(), file=file)
+
+
 def turn_table(state: TurnState, most: int | None = None) -> RenderableType:
     nodes, waits = list(state.root.descendants()), Waits(state)
     if most is not None and len(nodes) > most:
         nodes = sorted(nodes, key=lambda node: node.status != "running")[:most]
     table = Table.grid(padding=(0, 2))
-    table.add_column(overflow="fold")
+    table.add_column(overflow="ellipsis" if most else "fold", no_wrap=bool(most))
     table.add_column(no_wrap=True)
     table.add_column(overflow="ellipsis" if most else "fold", no_wrap=bool(most), ratio=1)
     table.expand = bool(most)
     for node in nodes:
         colour = _COLOURS.get(node.status, "dim")
         name = Text.assemble((f"{ICONS[node.status]} ", colour), plain(node.path, "bold"))
-        table.add_row(name, Text(status_line(node), colour), plain(line_about(node, waits)))
+        about = plain(" ".join(line_about(node, waits).split()))
+        table.add_row(name, Text(status_line(node), colour), about)
     counts = ", ".join(f"{count} {status_word(name)}" for name, count in tally(state.leaves()))
     took = turn_duration(state)
     verdict = state.status.capitalize() + (f" in {format_duration(took)}" if took else "")

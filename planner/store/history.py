@@ -23,7 +23,7 @@ def list_turns(
     """Raises ValueError for a cursor that no page gave."""
     turns = Turn.objects.filter(workspace__in=workspaces).order_by("-created_at", "-id")
     for word in text.replace("\0", " ").split()[:10]:
-        turns = turns.filter(question__icontains=word)
+        turns = turns.filter(Q(question__icontains=word) | Q(playbook__icontains=word))
     if status:
         turns = turns.filter(status=status)
     if cursor:

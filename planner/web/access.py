@@ -20,6 +20,11 @@ def roles_for(request: HttpRequest) -> dict[str, Role]:
     return accounts.roles_of(user_of(request))
 
 
+def config_error_for(request: HttpRequest) -> str | None:
+    """It may name any workspace's sources, so only the admin of them all sees it."""
+    return watched_setup().error if user_of(request).is_superuser else None
+
+
 def access_to_turn(user: User, turn: str) -> Access | None:
     workspace = Turn.objects.filter(id=turn).values_list("workspace", flat=True).first()
     return accounts.access_of(user, workspace) if workspace else None

@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from asgiref.sync import sync_to_async
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from ninja import NinjaAPI, Query
+from ninja import NinjaAPI, Query, Schema
 from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -22,9 +22,12 @@ from planner.store import accounts, journal
 from planner.store.accounts import Access
 from planner.store.history import list_turns, listing_of
 from planner.web.api_errors import explain_errors
+from planner.web.errors import api_error
 from planner.web.watching import POLL_SECONDS, readers, watching
 
 LONGEST_WAIT = 3600
+LONGEST_PAGE = 500
+LONGEST_QUESTION = 10_000
 
 
 class TokenAuth(HttpBearer):
@@ -37,7 +40,7 @@ class NewTurn(BaseModel):
 
     plan: Any = None
     playbook: str | None = None
-    question: str | None = None
+    question: str | None = Field(None, max_length=LONGEST_QUESTION)
     params: dict[str, Any] | None = None
     sources: dict[str, str] | None = None
     workspace: str | None = None
@@ -45,6 +48,10 @@ class NewTurn(BaseModel):
 
     @model_validator(mode="after")
     def _names_one_plan(self) -> Self:
+        if self.plan is None and self.playbook is None and self.question is not None:
+            raise ValueError(
+                "no model is configured to plan from a question; give a 'plan' or a 'playbook'"
+            )
         if (self.plan is None) == (self.playbook is None):
             raise ValueError("give either 'plan' or 'playbook'")
         return self
@@ -53,6 +60,18 @@ class NewTurn(BaseModel):
 class Decision(BaseModel):
     branch: str
     call_id: str | None = None
+
+
+class Search(Schema):
+    q: str = ""
+    status: Literal[TurnStatus, ""] = ""
+    limit: int = Field(default=50, ge=1)
+    cursor: str = ""
+
+
+class Reading(Schema):
+    wait: float = Field(default=0, ge=0)
+    revision: int | None = Field(default=None, ge=1)
 
 
 api = NinjaAPI(title="Evidence Planner", auth=TokenAuth(), docs_url=None, openapi_url=None)
@@ -83,36 +102,30 @@ def create_turn(request: HttpRequest, body: NewTurn) -> HttpResponse:
 
 
 @api.get("/turns")
-def turns(
-    request: HttpRequest,
-    q: str = "",
-    status: Literal[TurnStatus, ""] = "",
-    limit: Query[Annotated[int, Field(ge=1)]] = 50,
-    cursor: str = "",
-) -> dict[str, Any]:
-    workspaces = [_access(request).workspace]
+def turns(request: HttpRequest, search: Query[Search]) -> dict[str, Any]:
     try:
-        page = list_turns(workspaces, text=q, status=status, limit=min(limit, 500), cursor=cursor)
+        page = list_turns(
+            [_access(request).workspace],
+            text=search.q,
+            status=search.status,
+            limit=min(search.limit, LONGEST_PAGE),
+            cursor=search.cursor,
+        )
     except ValueError:
         raise Refused(Problem("invalid_arguments", "'cursor' is not one that we gave.")) from None
     return {"items": list(map(listing_of, page.turns)), "next": page.next}
 
 
 @api.get("/turns/{turn}")
-async def turn(
-    request: HttpRequest,
-    turn: str,
-    wait: Query[Annotated[float, Field(ge=0)]] = 0,
-    revision: Query[Annotated[int | None, Field(ge=1)]] = None,
-) -> HttpResponse:
-    access, until = _access(request), time.monotonic() + min(wait, LONGEST_WAIT)
+async def turn(request: HttpRequest, turn: str, reading: Query[Reading]) -> HttpResponse:
+    access, until = _access(request), time.monotonic() + min(reading.wait, LONGEST_WAIT)
     with watching(turn) as watch:
         while await readers.run(_status, access, turn) in UNFINISHED:
             if (left := until - time.monotonic()) <= 0:
                 break
             await watch.maybe_changed(min(left, POLL_SECONDS))
             await asyncio.sleep(0.01)  # a busy turn hints far more often than it ends
-    return await sync_to_async(_document)(turn, revision)
+    return await sync_to_async(_document)(turn, reading.revision)
 
 
 @api.post("/turns/{turn}/cancel")
@@ -166,7 +179,10 @@ def _status(access: Access, turn: str) -> str:
 
 
 def _document(turn: str, revision: int | None = None) -> HttpResponse:
-    return JsonResponse(journal.document_of_turn(turn, revision))
+    document = journal.document_of_turn(turn, revision)
+    if revision and revision > document["plan"]["revision"]:
+        return api_error(404, "not_found", f"This turn has no revision {revision}.")
+    return JsonResponse(document)
 
 
 def _accepted(turn: str) -> HttpResponse:

@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from planner.engine.problems import Problem, Refused
+from planner.engine.problems import Problem, Refused, quoted
 from planner.engine.requests import NotNow
 from planner.intake.submitting import RETRY_AFTER_SECONDS, QueueFull
 from planner.tools.redaction import redact_text
@@ -49,13 +49,15 @@ def _problems(error: Exception) -> list[Problem]:
     if isinstance(error, Refused):
         return list(error.problems)
     if isinstance(error, ValidationError):
-        return [Problem("invalid_plan", _describe(detail)) for detail in error.errors[:20]]
+        return list(map(_problem, error.errors[:20]))
     if isinstance(error, RequestDataTooBig) or isinstance(error.__cause__, RequestDataTooBig):
         return [_TOO_LARGE]
     return [Problem("syntax", f"The request's body is not valid JSON: {error.__cause__}")]
 
 
-def _describe(detail: dict[str, Any]) -> str:
-    name = ".".join(str(part) for part in detail["loc"] if part not in ("body", "query"))
+def _problem(detail: dict[str, Any]) -> Problem:
+    within = detail["loc"][1 if detail["loc"][0] == "query" else 2 :]
+    name = redact_text(".".join(map(str, within)))
     reason = detail["msg"].removeprefix("Value error, ")
-    return redact_text(f"In '{name}': {reason}." if name else f"In the request: {reason}.")
+    message = redact_text(f"In {quoted(name) if name else 'the request'}: {reason}.")
+    return Problem("invalid_arguments" if detail["loc"][0] == "query" else "invalid_plan", message)

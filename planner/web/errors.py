@@ -7,10 +7,12 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+_CODES = {400: "bad_request", 403: "forbidden", 404: "not_found", 503: "unavailable"}
+
 
 def error_page(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
     if request.path.startswith("/api/"):
-        return api_error(status, "error", f"{title}. {message}")
+        return api_error(status, _CODES.get(status, "internal"), f"{title}. {message}")
     # Without the request, whose user would need the database.
     page = render_to_string("error.html", {"title": title, "message": message})
     return HttpResponse(page, status=status)

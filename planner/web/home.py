@@ -14,7 +14,7 @@ from planner.intake.setup import watched_setup
 from planner.intake.submitting import QueueFull
 from planner.store import leases
 from planner.store.history import list_turns
-from planner.web.access import roles_for, user_of
+from planner.web.access import config_error_for, roles_for, user_of
 from planner.web.errors import error_page
 
 
@@ -27,7 +27,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "workers": leases.live_workers(),
         "has_sources": bool(setups.latest.workspaces.intersection(workspaces)),
         "config_path": settings.EVIDENCE_CONFIG,
-        "config_error": setups.error if user_of(request).is_superuser else None,
+        "config_error": config_error_for(request),
     }
     return render(request, "home.html", context)
 

@@ -1,6 +1,9 @@
 """The form for a new turn, and its live preview."""
 
+import json
 import secrets
+import shutil
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,19 +14,24 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.middleware import HtmxDetails
 
+from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.engine.document import read_document
 from planner.engine.encoding import digest
+from planner.engine.entries import Accepted
+from planner.engine.limits import MAX_PLAN_BYTES
 from planner.engine.problems import Problem, Refused
 from planner.engine.scalars import as_text
 from planner.engine.state import TurnState
 from planner.intake.pairs import read_pairs
+from planner.intake.sample import fresh_sample_params
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import QueueFull, Submission, check, submit
 from planner.models import Role
 from planner.render.graph import draw
 from planner.store import journal
 from planner.store.accounts import DEFAULT_WORKSPACE
-from planner.web.access import require_access, roles_for, user_of
+from planner.tools.redaction import MASK
+from planner.web.access import config_error_for, require_access, roles_for, user_of
 from planner.web.starters import starter_plan
 
 
@@ -36,6 +44,8 @@ class Draft:
     params: str = ""
     sources: str = ""
     investigation: str = ""
+    question: str = ""
+    """Only for a turn whose question came beside its plan, not in it."""
     nonce: str = ""
 
     def submission(self, request: HttpRequest) -> Submission:
@@ -45,6 +55,7 @@ class Draft:
             origin="form",
             # A browser sends each line end as CRLF, which would count double against the limit.
             plan=read_document(self.plan.replace("\r\n", "\n")),
+            question=self.question or None,
             params=read_pairs(self.params.splitlines()),
             sources={k: as_text(v) for k, v in read_pairs(self.sources.splitlines()).items()},
             investigation=self.investigation or None,
@@ -99,18 +110,38 @@ def _posted(request: HttpRequest, workspaces: list[str]) -> Draft:
 def _first_draft(request: HttpRequest, workspaces: list[str]) -> Draft:
     if earlier := request.GET.get("from"):
         require_access(request, earlier, Role.OPERATOR)
-        state = journal.state_of(earlier)
-        accepted = state.accepted
-        return Draft(
-            accepted.workspace,
-            accepted.text,
-            _as_pairs(accepted.params),
-            _as_pairs(accepted.sources),
-            accepted.investigation,
-        )
+        return _draft_from(journal.state_of(earlier).accepted)
     wanted = request.GET.get("workspace", "")
     workspace = wanted if wanted in workspaces else workspaces[0]
     return Draft(workspace, starter_plan(watched_setup().latest, workspace))
+
+
+def _draft_from(accepted: Accepted) -> Draft:
+    params = accepted.params
+    if accepted.workspace == SAMPLE_WORKSPACE and "run" in params and shutil.which("git"):
+        # The earlier sample may have aged out of the window, or been cleared away.
+        params = params | {k: v for k, v in fresh_sample_params().items() if k in params}
+    own_question = None
+    with suppress(Refused):  # redaction can leave a text that no longer parses
+        own_question = read_document(accepted.text).value.get("question")
+    return Draft(
+        accepted.workspace,
+        _unfolded(accepted.text),
+        _as_pairs(params),
+        _as_pairs(accepted.sources),
+        accepted.investigation,
+        "" if accepted.question == as_text(own_question or "") else accepted.question,
+    )
+
+
+def _unfolded(text: str) -> str:
+    """A plan that was sent as an object is stored on one line, which nobody can edit."""
+    with suppress(ValueError):
+        value = json.loads(text)
+        if text == json.dumps(value, ensure_ascii=False, separators=(",", ":")):
+            unfolded = json.dumps(value, ensure_ascii=False, indent=2)
+            return unfolded if len(unfolded.encode()) <= MAX_PLAN_BYTES else text
+    return text
 
 
 def _as_pairs(values: dict[str, Any]) -> str:
@@ -134,4 +165,6 @@ def _form(
 ) -> HttpResponse:
     draft.nonce = secrets.token_hex(16)
     context = {"draft": draft, "workspaces": workspaces, "tools": _tools(draft), **shown}
+    context["lost_secret"] = bool(draft.investigation) and MASK in draft.plan + draft.params
+    context["config_error"] = config_error_for(request)
     return render(request, "form/page.html", context, status=status)

@@ -2,14 +2,12 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from rich.console import Console
-
 from planner.engine.document import document_of
 from planner.intake.pairs import read_pairs
 from planner.management import base
 from planner.management.plans import add_common_arguments, by_this_user
 from planner.management.running import run_here
-from planner.render.terminal import turn_table
+from planner.render.terminal import print_turn
 from planner.store import journal
 
 
@@ -17,8 +15,10 @@ class Command(base.Command):
     help = "Run one tool as a one-branch turn, and print its data."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
+        # Before Python 3.13, plain parsing refuses a K=V that follows an option.
+        parser.parse_args = parser.parse_intermixed_args  # type: ignore[method-assign]
         parser.add_argument("tool", metavar="TOOL")
-        parser.add_argument("pairs", nargs="*", metavar="K=V")
+        parser.add_argument("pairs", nargs="*", default=[], metavar="K=V")
         parser.add_argument("--window", default="1h", help="how far back to look (default 1h)")
         parser.add_argument("--timeout", default="30s")
         add_common_arguments(parser)
@@ -32,7 +32,7 @@ class Command(base.Command):
         if options["json"]:
             self.print_json(turn)
         else:
-            Console(stderr=True).print(turn_table(state))
+            print_turn(state, sys.stderr)
             if state.status == "succeeded":
                 self.print_json(turn["branches"][0]["data"])
         sys.exit(0 if state.status == "succeeded" else 1)

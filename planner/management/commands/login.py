@@ -1,9 +1,12 @@
+import shlex
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
+from planner.engine.problems import quoted
 from planner.management import base
 from planner.management.addresses import sign_in_link
 from planner.store import accounts
@@ -19,6 +22,7 @@ class Command(base.Command):
         admin = accounts.first_admin()
         found = User.objects.filter(username=user).first() if user else admin
         if found is None:
-            message = f"There is no user '{user}'. Add one with: evidence-planner token {user}"
+            adding = f"{settings.EVIDENCE_COMMAND} token {shlex.quote(user or '')}"
+            message = f"There is no user {quoted(user)}. Add one with: {adding}"
             raise CommandError(message, returncode=base.REFUSED)
         self.stdout.write(sign_in_link(found))

@@ -2,13 +2,11 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from rich.console import Console
-
 from planner.management import base
 from planner.management.addresses import site_url
 from planner.management.plans import add_plan_arguments, submission_from
 from planner.management.running import run_here
-from planner.render.terminal import turn_table
+from planner.render.terminal import print_turn
 from planner.store import journal
 
 
@@ -23,7 +21,6 @@ class Command(base.Command):
         if options["json"]:
             self.print_json(journal.document_of_turn(state.accepted.turn))
         else:
-            console = Console()
-            console.print(turn_table(state), width=None if console.is_terminal else 200)
+            print_turn(state, self.output)
             self.stdout.write(f"{site_url()}/turns/{state.accepted.turn}")
         sys.exit(0 if state.status == "succeeded" else 1)

@@ -9,6 +9,8 @@ from django.conf import settings
 from django.core.management.base import CommandError
 from django.utils.module_loading import import_string
 
+from planner.config.file import ConfigError
+from planner.intake.sample import revive_sample
 from planner.intake.setup import watched_setup, write_starter_configuration
 from planner.management import base
 from planner.management.addresses import remember_address, sign_in_link, site_url
@@ -34,7 +36,11 @@ class Command(base.Command):
         parser.add_argument("--no-worker", action="store_true")
 
     def handle(self, host: str, port: int, no_worker: bool, **options: Any) -> None:
-        write_starter_configuration()
+        try:
+            write_starter_configuration()
+        except OSError as error:
+            message = f"{settings.EVIDENCE_CONFIG}: cannot be created: {error.strerror}"
+            raise ConfigError(message) from None
         setups = watched_setup()
         accounts.ensure_workspaces(setups.latest.workspaces)
         everywhere = host in ("0.0.0.0", "::")
@@ -44,6 +50,7 @@ class Command(base.Command):
         with ExitStack() as stack:
 
             def ready() -> None:
+                revive_sample()
                 if not no_worker:
                     stack.enter_context(working(Worker(setups)))
                 self._announce(f"http://{name}:{server.listening_addresses[0][1]}")
@@ -55,7 +62,8 @@ class Command(base.Command):
             )
             server.run()
         if server.failure:
-            message = f"Cannot listen on {host}:{port}: {server.failure}. Try another --port."
+            reason = server.failure.rstrip(".")
+            message = f"Cannot listen on {host}:{port}: {reason}. Try another --port or --host."
             raise CommandError(message)
 
     def _announce(self, url: str) -> None:
@@ -66,8 +74,7 @@ class Command(base.Command):
         ]
         admin = accounts.first_admin()
         if accounts.an_admin_has_signed_in():
-            lines.append("For a new sign-in link, run: evidence-planner login")
+            lines.append(f"For a new sign-in link, run: {settings.EVIDENCE_COMMAND} login")
         else:
             lines.append(f"Sign in (once, within 15 minutes): {sign_in_link(admin)}")
         self.stdout.write("\n".join(lines))
-        self.stdout.flush()

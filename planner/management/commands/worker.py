@@ -15,6 +15,5 @@ class Command(base.Command):
         worker = Worker(watched_setup())
         with caught_signals() as signals, working(worker):
             self.stdout.write(f"Worker {worker.name} is running.")
-            self.stdout.flush()
             while not signals:
                 time.sleep(0.05)

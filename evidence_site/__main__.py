@@ -1,0 +1,3 @@
+from evidence_site.cli import main
+
+main()

@@ -1,0 +1,70 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.programs import require_program
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """No longer than a module: while it lives, this thread has a running event loop."""
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=require_program("chromium", "chromium"),
+            args=["--disable-background-networking"],
+        )
+
+
+class Visit:
+    """The admin's browser, on a real server."""
+
+    def __init__(self, page, installation):
+        self.page, self.installation, self.errors = page, installation, []
+        page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+
+    def begin(self, *options):
+        self.server = self.installation.serve(*options)
+        self.page.goto(re.search(r"\S+/sign-in/\S+", self.server.output())[0])
+        return self.page
+
+    def stop_server(self):
+        self.server.terminate()
+        assert self.server.wait(20) == 0
+
+    def forgive(self, expected):
+        self.errors[:] = [error for error in self.errors if expected not in error]
+
+    def run(self, plan):
+        self.page.get_by_role("link", name="New plan").click()
+        self.page.fill("#plan", json.dumps(plan))
+        self.press("Run the plan")
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name).click()
+
+    def node(self, path):
+        return self.page.locator(f'[data-branch="{path}"]')
+
+    def sees(self, statuses):
+        for path, status in statuses.items():
+            expect(self.node(path)).to_have_attribute("data-status", status)
+
+    def sees_turn(self, status):
+        expect(self.page.locator(".meta")).to_have_attribute("data-turn-status", status)
+
+    def open(self, path):
+        self.node(path).locator("[data-select]").click()
+        return self.page.locator(f'[data-panel="{path}"]')
+
+
+@pytest.fixture
+def visit(browser, installation):
+    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+        visit = Visit(context.new_page(), installation)
+        yield visit
+        assert visit.errors == []

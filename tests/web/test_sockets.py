@@ -1,0 +1,88 @@
+import json
+
+import pytest
+from asgiref.sync import async_to_sync, sync_to_async
+from channels.testing import WebsocketCommunicator
+
+from planner.models import Membership
+from planner.web import sockets
+from tests.support import turns
+from tests.support.plans import branch, each, plan
+
+SITE = "http://localhost:8000"
+
+
+@pytest.fixture
+def socket(signed_in):
+    def make(turn, who="viewer", origin=SITE, host="localhost:8000"):
+        cookies = "; ".join(f"{k}={v.value}" for k, v in signed_in(who).cookies.items())
+        headers = {"host": host, "origin": origin, "cookie": cookies}
+        pairs = [(name.encode(), value.encode()) for name, value in headers.items() if value]
+        return WebsocketCommunicator(sockets.sockets, f"/ws/turns/{turn}", pairs)
+
+    return make
+
+
+def talk(socket, turn, conversation, **options):
+    """The conversation's result, or False if the socket is refused."""
+
+    async def run():
+        communicator = await sync_to_async(socket)(turn, **options)
+        connected, _ = await communicator.connect(10)
+        try:
+            return connected and await conversation(communicator)
+        finally:
+            await communicator.disconnect()
+
+    return async_to_sync(run)()
+
+
+async def first_message(communicator):
+    return await communicator.receive_json_from(10)
+
+
+def test_a_socket_checks_user_workspace_and_origin(socket):
+    turn = turns.submit(plan(branch("a")))
+    assert talk(socket, turn, first_message)["nodes"]["a"][0] == "pending"
+    for refused in (
+        {"who": None},
+        {"who": "outsider"},
+        {"origin": None},
+        {"origin": "null"},
+        {"origin": "http://localhost:8001"},
+        {"origin": "http://elsewhere.example"},
+        {"origin": "http://elsewhere.example", "host": "elsewhere.example"},
+    ):
+        assert talk(socket, turn, first_message, **refused) is False, refused
+    assert talk(socket, "no-such-turn", first_message) is False
+
+
+def test_a_socket_closes_when_its_member_is_removed(socket, monkeypatch):
+    monkeypatch.setattr(sockets, "SECONDS_BETWEEN_CHECKS", 0)
+
+    async def be_removed(communicator):
+        await Membership.objects.all().adelete()
+        while (event := await communicator.receive_output(10))["type"] != "websocket.close":
+            pass
+        return event["code"]
+
+    assert talk(socket, turns.submit(plan(branch("a"))), be_removed) == sockets.NO_ACCESS
+
+
+def test_a_socket_carries_no_secret_and_outlives_nonsense(socket, worker):
+    secret = "ghp_" + "a1B2" * 9
+    failing = branch("b", "fail", {"message": f"bad token {secret}"}, objective=secret)
+    listing = each("g", [secret], "echo")
+    turn = turns.run(plan(branch("a", "echo", {"value": secret}), failing, listing))["id"]
+
+    async def open_the_group(communicator):
+        messages = [await first_message(communicator)]
+        for text in ("{", "[]", '{"open": 1}', '{"open": ["g"]}'):
+            await communicator.send_to(text)
+        while "g/0" not in messages[-1].get("nodes", ()):
+            messages.append(await first_message(communicator))
+        return json.dumps(messages)
+
+    heard = talk(socket, turn, open_the_group)
+    assert "bad token" in heard
+    assert secret[:12] not in heard
