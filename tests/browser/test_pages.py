@@ -98,7 +98,7 @@ def test_markup_and_references_in_evidence_stay_text(visit, installation, probe,
     installation.configure({"probe": PROBES, "logs": {"kind": "files", "root": tmp_path}})
     page = visit.begin()
     read = {"id": "read", "tool": "logs.read", "args": {"path": "app.log"}, "after": "gate"}
-    group = {"id": "g", "tool": "probe.echo", "for_each": "${{ read.data.lines[].text }}"}
+    group = {"id": "g", "tool": "probe.echo", "for_each": "${{ read.data.lines[*].text }}"}
     failing = branch("bad", "fail", {"message": "${{ read.data.lines[0].text }}"})
     visit.run(plan(branch("gate"), read, group, failing, question="<i>Why?</i>"))
     visit.sees({"gate": "running"})

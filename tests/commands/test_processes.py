@@ -17,7 +17,7 @@ from planner.tools import tool
 print("on import")
 
 @tool(side_effect_level="none", parallel_safe=True)
-def talk() -> int:
+def talk(ctx) -> int:
     print("in the tool")
     return subprocess.call(["echo", "in a subprocess"])
 """
