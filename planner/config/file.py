@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import dataclass
+from importlib import invalidate_caches
 from inspect import isclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -71,6 +72,7 @@ def read_config(path: Path) -> Config:
     # Last, so that a module beside the file is found but shadows no installed one.
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
+    invalidate_caches()  # the module may be newer than this process
     return _Reader(path, document).config()
 
 
@@ -78,7 +80,7 @@ class _Reader:
     def __init__(self, path: Path, document: Document) -> None:
         self._path = path
         self._document = document
-        self._mistakes: list[str] = []
+        self._mistakes: list[tuple[int, str]] = []
 
     def config(self) -> Config:
         written = self._document.value or {}
@@ -92,7 +94,7 @@ class _Reader:
         if top.playbooks and not top.playbooks.is_dir():
             self._report(("playbooks",), f"There is no folder {top.playbooks}.")
         if self._mistakes:
-            raise ConfigError(redact_text("\n".join(self._mistakes)))
+            raise ConfigError(redact_text("\n".join(text for _, text in sorted(self._mistakes))))
         return Config(
             limits=Limits(**top.limits.model_dump()),
             playbooks=top.playbooks,
@@ -115,6 +117,8 @@ class _Reader:
         if settings and SAMPLE_WORKSPACE in settings.workspaces:
             message = f"The workspace '{SAMPLE_WORKSPACE}' is the sample's, and open to every user."
             self._report((*at, "workspaces"), message)
+        if settings and any("," in workspace for workspace in settings.workspaces):
+            self._report((*at, "workspaces"), "Write several workspaces as a list: [one, other].")
         return settings
 
     def _hook(self, name: str, index: int) -> Hook | None:
@@ -143,7 +147,8 @@ class _Reader:
             return None
 
     def _report(self, at: Location, message: str) -> None:
-        self._mistakes.append(f"{self._place(at)}: {message}")
+        one_line = " ".join(message.splitlines())
+        self._mistakes.append((self._document.line(*at) or 1, f"{self._place(at)}: {one_line}"))
 
     def _place(self, at: Location) -> str:
         return f"{self._path}:{self._document.line(*at) or 1}"

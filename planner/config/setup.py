@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from planner.config.file import Config
+from planner.config.file import Config, ConfigError
 from planner.config.playbooks import playbooks_in
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.demo.sources import sample_registry
@@ -15,6 +15,7 @@ from planner.engine.limits import Limits
 from planner.sources.kinds import load_kind
 from planner.tools.contract import ToolError
 from planner.tools.gate import Gate
+from planner.tools.redaction import redact_text
 from planner.tools.registry import Registered, Registry
 from planner.tools.settings import secrets_in
 
@@ -37,7 +38,11 @@ class Setup:
             if name in kept and kept[name].source.settings == settings:
                 sources[name] = kept[name]
             else:
-                sources[name] = Registered(load_kind(settings.kind)(name, settings))
+                try:
+                    sources[name] = Registered(load_kind(settings.kind)(name, settings))
+                except Exception as error:
+                    message = f"{config.places[name]}: Cannot set up '{name}': {error}"
+                    raise ConfigError(redact_text(message)) from None
         return cls(config, sources, sample_folder)
 
     @property

@@ -25,19 +25,19 @@ class WatchedSetup:
         with self._lock:
             if (stamp := self._stamp()) != self._seen:
                 self._seen = stamp
-                self._reload(exists=stamp is not None)
+                self._reload(is_missing=stamp is None or stamp[2] == 0)
         return self.latest
 
-    def _reload(self, exists: bool) -> None:
+    def _reload(self, is_missing: bool) -> None:
         try:
-            if not exists:
-                raise ConfigError(f"{self.path}: the file is gone")
+            if is_missing:  # as it is for a moment while an editor saves it
+                raise ConfigError(f"{self.path}: the file is gone or empty")
             config = read_config(self.path)
+            self.latest = Setup.build(config, self.latest.sample_folder, self.latest.sources)
         except ConfigError as error:
             self.error = str(error)
             logger.error("Keeping the last good configuration.\n%s", error)
         else:
-            self.latest = Setup.build(config, self.latest.sample_folder, self.latest.sources)
             self.error = None
             logger.info("Read the changed configuration in %s", self.path)
 

@@ -15,7 +15,10 @@ from planner.engine.scalars import read_scalar
 Location = tuple[str | int, ...]
 
 _TOO_LARGE = "The text is over the limit of 1 MiB"
-_JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\.")
+# Escapes, and the characters that JSON takes as they are but YAML refuses or reads as line ends.
+_JSON_ONLY = re.compile(
+    r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\.|[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\t]"
+)
 _UNQUOTED_REFERENCE = re.compile(r"""(?<!["'])\$\{\{""")
 
 
@@ -24,6 +27,8 @@ class Document:
     value: Any
     text: str
     lines: dict[Location, int] = field(default_factory=dict)
+    size: int = 0
+    """Roughly the length of the text with its aliases expanded."""
 
     def line(self, *location: str | int) -> int | None:
         """The line of that value, or of the nearest one around it."""
@@ -45,7 +50,7 @@ def read_document(written: bytes | str) -> Document:
         raise _refusal("syntax", message, line) from None
     try:
         builder = _Builder(yaml.parse(_as_yaml(text), Loader=yaml.CSafeLoader))
-        return Document(builder.only_document(), text, builder.lines)
+        return Document(builder.only_document(), text, builder.lines, builder.size)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
     except yaml.reader.ReaderError as error:
@@ -61,21 +66,22 @@ def document_of(value: Any) -> Document:
         raise _refusal("too_deep", f"Values nest more than {MAX_NESTING} deep.") from None
     except Refused as refused:
         raise Refused(*(Problem(p.code, p.message) for p in refused.problems)) from None
-    return Document(parsed.value, parsed.text)
+    return Document(parsed.value, parsed.text, size=parsed.size)
 
 
 def _as_yaml(text: str) -> str:
-    """JSON spells a character past U+FFFF as two escapes; YAML wants one."""
-    if not text.lstrip().startswith("{"):
+    """Respells the few things in valid JSON that the YAML parser would refuse or misread."""
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
         return text
 
-    def joined(match: re.Match[str]) -> str:
-        if not re.fullmatch(r"(\\u[0-9a-fA-F]{4}){2}", match[0]):
-            return match[0]
-        character = json.loads(f'"{match[0]}"')
-        return f"\\U{ord(character):08x}"
+    def respelled(match: re.Match[str]) -> str:
+        if match[0] == "\t":
+            return " "
+        return match[0] if len(match[0]) == 2 else f"""\\U{ord(json.loads(f'"{match[0]}"')):08x}"""
 
-    return _JSON_ESCAPE.sub(joined, text).rstrip()
+    return _JSON_ONLY.sub(respelled, text)
 
 
 def _refusal(code: ProblemCode, message: str, line: int | None = None) -> Refused:
@@ -85,12 +91,18 @@ def _refusal(code: ProblemCode, message: str, line: int | None = None) -> Refuse
 def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> Refused:
     lines = text.splitlines() or [""]
     index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+    if "nesting depth" in (error.problem or ""):
+        return _refusal("too_deep", f"Values nest more than {MAX_NESTING} deep.", index + 1)
     message = f"This is not valid YAML or JSON: {error.problem}"
     if error.context_mark and error.context_mark.line < index:
         message += f" ({error.context}, from line {error.context_mark.line + 1})"
     message += "."
     if _UNQUOTED_REFERENCE.search(lines[index]):
         message += ' Put quotes around a value that holds a reference: "${{ … }}".'
+    elif lines[index].startswith("```"):
+        message += " Remove the ``` lines around it."
+    elif "alias" in (error.context or ""):
+        message += " Put quotes around a value that starts with '*'."
     elif re.match(r" *\t", lines[index]):
         message += " Indent YAML with spaces, not tabs."
     elif "\N{NO-BREAK SPACE}" in text:
@@ -107,7 +119,7 @@ class _Builder:
         self.lines: dict[Location, int] = {}
         self._events = events
         self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._size = 0
+        self.size = 0
         self._deepest = 0
 
     def only_document(self) -> Any:
@@ -130,24 +142,31 @@ class _Builder:
             return value
         if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
             raise self._wrong(f"The tag {quoted(event.tag)} is not supported; quote it.", event)
-        size_before, deepest_outside, self._deepest = self._size, self._deepest, 0
+        size_before, deepest_outside, self._deepest = self.size, self._deepest, 0
         if isinstance(event, yaml.ScalarEvent):
             self._grow(len(event.value) + 1, len(location), event)
             value = event.value if event.style or event.tag else read_scalar(event.value)
         else:
-            self._grow(1, len(location), event)
+            self._grow(2, len(location), event)
             is_list = isinstance(event, yaml.SequenceStartEvent)
             value = self._list(location) if is_list else self._mapping(location)
         if event.anchor:
             height = self._deepest - len(location)
-            self._anchors[event.anchor] = (value, self._size - size_before, height)
+            self._anchors[event.anchor] = (value, self.size - size_before, height)
         self._deepest = max(self._deepest, deepest_outside)
         return value
 
     def _list(self, location: Location) -> list[Any]:
         values: list[Any] = []
+        line = self.lines[location] - 1
         while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-            values.append(self._value(event, (*location, len(values))))
+            is_bare = type(event) is yaml.ScalarEvent and not (event.anchor or event.tag)
+            if is_bare and event.start_mark.line == line:
+                # The short way, since a line can hold half a million of these.
+                self._grow(len(event.value) + 1, len(location) + 1, event)
+                values.append(event.value if event.style else read_scalar(event.value))
+            else:
+                values.append(self._value(event, (*location, len(values))))
         return values
 
     def _mapping(self, location: Location) -> dict[str, Any]:
@@ -167,16 +186,17 @@ class _Builder:
             if key != "<<" or event.style:
                 own[key] = value
                 continue
-            for inherited in value if isinstance(value, list) else [value]:
+            for inherited in reversed(value) if isinstance(value, list) else [value]:
                 if not isinstance(inherited, dict):
                     raise self._wrong("Only a mapping can be merged with '<<'.", event)
-                merged = inherited | merged
+                merged |= inherited
         return merged | own
 
     def _grow(self, size: int, depth: int, event: Any) -> None:
-        self._size += size
-        self._deepest = max(self._deepest, depth)
-        if self._size > MAX_PLAN_BYTES:
+        self.size += size
+        if depth > self._deepest:
+            self._deepest = depth
+        if self.size > MAX_PLAN_BYTES:
             raise self._wrong(f"{_TOO_LARGE} once its aliases are expanded.", event, "too_large")
         if depth > MAX_NESTING:
             raise self._wrong(f"Values nest more than {MAX_NESTING} deep.", event, "too_deep")

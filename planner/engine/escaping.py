@@ -50,6 +50,8 @@ class _Query:
     """Matches a whole string or comment."""
     open: dict[str, Callable[[str], str]]
     """How a value is escaped after each opening quote."""
+    operators: str = "(?!)"
+    """Matches what is an identifier elsewhere, but would change a query of this language."""
 
     def __call__(self, before: str, value: str) -> str:
         openers = "|".join(map(re.escape, self.open))
@@ -60,6 +62,8 @@ class _Query:
                 return self.open[opener](value)
         if before.endswith("-") and value.startswith("-"):
             raise BadReference(f"{quoted(value)} cannot follow a minus sign.")
+        if re.search(self.operators, value):
+            raise BadReference(f"{quoted(value)} would be read as an operator; put it in quotes.")
         return _bare(value)
 
 
@@ -96,6 +100,7 @@ _SYNTAXES: dict[str | None, Callable[[str, str], str]] = {
     "lucene": _Query(
         closed=rf"\\.|{_DOUBLE_QUOTED}",
         open={'"': lambda value: re.sub(r'(["\\])', r"\\\1", value)},
+        operators=r"^(AND|OR|NOT|TO)$|^-|:",
     ),
     "sql": _Query(
         closed=r"""\b[eE]'(?:[^'\\]|\\.|'')*+'|'[^']*'|"[^"]*"|--[^\n]*\n|/\*.*?\*/"""

@@ -1,6 +1,7 @@
 """What stands between `${{` and `}}`: JMESPath over the branches, params, window and item."""
 
-import re
+import json
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,10 +10,11 @@ from typing import Any
 import jmespath
 from jmespath import exceptions, functions
 
-from planner.engine.filters import to_jmespath
+from planner.engine.filters import Misleading, to_jmespath
 from planner.engine.problems import did_you_mean, shorten
 
 MAX_EXPRESSION_LENGTH = 1000
+MAX_GROWTH = 1000
 
 # In these, only the first part reads the scope; the rest read what it gave.
 _CHAINS = (
@@ -33,6 +35,20 @@ class BadReference(Exception):
 class _Functions(functions.Functions):
     def __init__(self, scope: Mapping[str, Any]) -> None:
         self._scope = scope
+
+    def call_function(self, function_name: str, resolved_args: Any) -> Any:
+        try:
+            found = super().call_function(function_name, resolved_args)
+        except exceptions.JMESPathTypeError:
+            # One element that lacks a field must not spoil a filter over all the others.
+            if None in resolved_args:
+                return None
+            raise
+        return None if isinstance(found, float) and not math.isfinite(found) else found
+
+    @functions.signature({"types": ["string"]})
+    def _func_root(self, name: str) -> Any:
+        return self._scope.get(name)
 
     @functions.signature({"types": []}, {"types": ["string"]})
     def _func_outer(self, element: Any, name: str) -> Any:
@@ -57,16 +73,10 @@ class Expression:
     def names(self) -> set[str]:
         return {root for root, _ in self.reads} | set(self.may_read)
 
-    @property
-    def params_in_filters(self) -> list[str]:
-        return re.findall(r"[=<>,]\s*params\.([\w-]+)", self.text)
-
     def evaluate(self, scope: dict[str, Any]) -> Any:
         try:
             return self.compiled.search(scope, jmespath.Options(custom_functions=_Functions(scope)))
         except exceptions.JMESPathTypeError as error:
-            if error.current_value is None:
-                return None
             wanted = " or ".join(error.expected_types)
             reason = f"{error.function_name}() takes {wanted}, not {error.actual_type}"
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
@@ -81,12 +91,18 @@ def parse_expression(text: str) -> Expression:
     try:
         compiled = jmespath.compile(to_jmespath(text))
         tree: Any = compiled.parsed
-        calls = [node for node in _nodes(tree) if node["type"] == "function_expression"]
-        reads = tuple(_reads(tree))
+        nodes = list(_nodes(tree))
+        calls = [node for node in nodes if node["type"] == "function_expression"]
+        reads = (*_reads(tree), *_reads_in_filters(nodes))
+        _require_json_result(nodes)
+    except Misleading as error:
+        raise BadReference(f"{_shown(text)} would be misread. {error}") from None
     except (ValueError, RecursionError):
         raise BadReference(f"{_shown(text)} is not valid JMESPath.{_hint(text)}") from None
     for call in calls:
         _check_call(text, call["value"], len(call["children"]))
+    if math.prod(map(_growth, nodes)) > MAX_GROWTH:
+        raise BadReference(f"{_shown(text)} could copy its input over {MAX_GROWTH:,} times.")
     if any(not root for root, _ in reads):
         raise BadReference(f"{_shown(text)} must start with a branch id, params, window or item.")
     outer = (call["children"][1].get("value") for call in calls if call["value"] == "outer")
@@ -114,6 +130,38 @@ def _check_call(text: str, name: str, given: int) -> None:
     wanted = table[name]["signature"]
     if given < len(wanted) or (given > len(wanted) and not wanted[-1].get("variadic")):
         raise BadReference(f"In {_shown(text)}, {name}() takes {len(wanted)}, not {given}, values.")
+
+
+def _require_json_result(nodes: list[Any]) -> None:
+    sorters = ("sort_by", "min_by", "max_by", "map")
+    allowed = [c for node in nodes if _function(node) in sorters for c in node["children"]]
+    for node in nodes:
+        if node["type"] == "literal":
+            json.dumps(node["value"], allow_nan=False)
+        elif node["type"] == "expref" and not any(node is child for child in allowed):
+            raise ValueError
+
+
+def _growth(node: Any) -> int:
+    """These multiply: twenty `[@, @][]` in a row would fill the memory."""
+    if node["type"].startswith("multi_select"):
+        return len(node["children"])
+    return 2 if _function(node) in ("to_string", "join") else 1
+
+
+def _function(node: Any) -> str | None:
+    return node["value"] if node["type"] == "function_expression" else None
+
+
+def _reads_in_filters(nodes: list[Any]) -> Iterator[tuple[str, str | None]]:
+    fields = {
+        id(node["children"][0]): next(_reads(node["children"][1]), ("", None))[0]
+        for node in nodes
+        if node["type"] == "subexpression"
+    }
+    for node in nodes:
+        if _function(node) == "root" and node["children"]:
+            yield str(node["children"][0].get("value")), fields.get(id(node)) or None
 
 
 def _nodes(tree: Any) -> Iterator[Any]:

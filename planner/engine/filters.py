@@ -12,7 +12,7 @@ BUILT_IN_ROOTS = ("params", "window", "item")
 
 _TOKEN = re.compile(
     r"""'(?:[^'\\]|\\.)*' | "(?:[^"\\]|\\.)*" | `(?:[^`\\]|\\.)*`
-        | -?\d+(?:\.\d+)?(?![\w-]) | \w[\w-]* | [=!<>]= | \[\? | \|\| | && | \S""",
+        | -?\d+(?:\.\d+)?(?![\w-]) | \w[\w-]* | [=!<>]= | \[[?\]] | \|\| | && | \S""",
     re.VERBOSE | re.DOTALL,
 )
 _COMPARATORS = ("==", "!=", "<", "<=", ">", ">=")
@@ -20,22 +20,29 @@ _MATCHING_FUNCTIONS = ("contains", "starts_with", "ends_with")
 _CONSTANTS = {"true": "true", "false": "false", "null": "null", "none": "null"}
 
 
+class Misleading(Exception):
+    """Valid JMESPath that does not mean what it seems to. The message gives the right spelling."""
+
+
 def to_jmespath(expression: str) -> str:
-    tokens = ["", *_TOKEN.findall(expression), "", ""]
+    tokens = ["", *_TOKEN.findall(expression), "", "", ""]
     enclosing: list[str] = []
     rewritten = []
-    for index in range(1, len(tokens) - 2):
+    for index in range(1, len(tokens) - 3):
         before, token, after, second = tokens[index - 1 : index + 3]
         if token in ("(", "[", "[?", "{"):
             enclosing.append(before if token == "(" else token)
         elif token in (")", "]", "}") and enclosing:
-            enclosing.pop()
+            closes_filter = enclosing.pop() == "[?"
+            if closes_filter and after == "[" and _is_number(second) and tokens[index + 3] == "]":
+                raise Misleading(f"To take one of a filter's matches, write [?…] | [{second}].")
         function = enclosing[-1] if enclosing else ""
         is_operand = (
             before in _COMPARATORS
             or (before == "," and function in _MATCHING_FUNCTIONS)
             or (before == "(" and function == "join" and token.startswith('"'))
         )
+        _refuse_traps(before, token, after, in_filter=function == "[?")
         field = second if after == "." else None
         if after == "(" or not re.match(r'[\w"]|-\d', token):
             rewritten.append(token)
@@ -43,17 +50,33 @@ def to_jmespath(expression: str) -> str:
             rewritten.append(token if _is_number(token) and before != "." else _name(token))
         elif (constant := _constant(token, is_operand, before, after)) is not None:
             rewritten.append(constant)
-        elif "[?" in enclosing and _may_be_outside(token, field, is_operand):
+        elif "[?" in enclosing and is_operand and _is_root(token, field):
+            rewritten.append(f"root('{token}')")
+        elif "[?" in enclosing and not is_operand and _may_be_root(token, field):
             rewritten.append(f"outer(@, '{token}')")
-        elif is_operand and "[?" in enclosing and after not in (".", "["):
+        elif before == "||" and token[0] == '"' and "[?" not in enclosing and after != ".":
+            rewritten.append(_literal(token))
+        elif is_operand and "[?" in enclosing and after not in (".", "[", "[]"):
             rewritten.append(f"not_null({_name(token)}, '{token}')")
         else:
             rewritten.append(token if _is_number(token) and after != "." else _name(token))
     return " ".join(rewritten)
 
 
+def _refuse_traps(before: str, token: str, after: str, *, in_filter: bool) -> None:
+    if before == "!" and token != "(" and after in (".", "[", *_COMPARATORS):
+        raise Misleading(f"'!' would apply to {token} alone; write !({token}{after}…).")
+    is_literal = token[0] in "'`" or _is_number(token) or (token[0] == '"' and before == "||")
+    if in_filter and is_literal and before in ("[?", "||", "&&") and after in ("]", "||", "&&"):
+        raise Misleading(f"{token} alone is no condition; write each in full, as field=={token}.")
+
+
+def _literal(quoted: str) -> str:
+    return "`" + quoted.replace("`", "\\`") + "`"
+
+
 def _constant(token: str, is_operand: bool, before: str, after: str) -> str | None:
-    if after in (".", "["):
+    if after in (".", "[", "[]"):
         return None
     is_value = is_operand or before == "||"
     if is_value or after in _COMPARATORS:
@@ -62,14 +85,19 @@ def _constant(token: str, is_operand: bool, before: str, after: str) -> str | No
         if token.lower() in _CONSTANTS:
             return f"`{_CONSTANTS[token.lower()]}`"
     if is_operand and token.startswith('"'):
-        return "`" + token.replace("`", "\\`") + "`"
+        return _literal(token)
     return None
 
 
-def _may_be_outside(token: str, field: str | None, is_operand: bool) -> bool:
-    if token.startswith('"'):
-        return False
-    return token in BUILT_IN_ROOTS or (is_operand and field in BRANCH_FIELDS)
+def _is_root(token: str, field: str | None) -> bool:
+    """On the right of a comparison, even if the element has a field of that name."""
+    if token in BUILT_IN_ROOTS:
+        return token == "item" or field is not None
+    return token[0] != '"' and field in BRANCH_FIELDS
+
+
+def _may_be_root(token: str, field: str | None) -> bool:
+    return token in BUILT_IN_ROOTS or (token[0] != '"' and field == "data")
 
 
 def _is_number(token: str) -> bool:

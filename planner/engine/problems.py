@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from difflib import get_close_matches
+from functools import lru_cache
+from heapq import nsmallest
+from itertools import pairwise
 from typing import Any, Literal
 
 ProblemCode = Literal[
@@ -48,8 +51,20 @@ class Refused(Exception):
 def did_you_mean(written: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no name is close."""
     by_lowercase = {name.lower(): name for name in known}
-    close = get_close_matches(written.lower()[:100], by_lowercase, n=1)
+    wanted = written.lower()[:128]
+    names = list(by_lowercase)
+    if len(names) > 20:  # difflib is too slow to compare hundreds of mistakes with 1,024 ids
+        pairs = _letter_pairs(wanted)
+        keep = 1 if len(wanted) > 24 else 5
+        names = nsmallest(keep, names, key=lambda name: (pairs ^ _letter_pairs(name)).bit_count())
+    close = get_close_matches(wanted, names, n=1)
     return f" Did you mean '{by_lowercase[close[0]]}'?" if close else ""
+
+
+@lru_cache(maxsize=4096)
+def _letter_pairs(name: str) -> int:
+    """The neighbouring letters in a name, as a set of bits."""
+    return sum({1 << (ord(a) * 37 + ord(b)) % 1021 for a, b in pairwise(f" {name[:128]} ")})
 
 
 def shorten(text: str, limit: int = 60) -> str:

@@ -31,6 +31,8 @@ class _SpelledFloat(Spelled, float):
 def read_scalar(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
+    if text[0] not in "0123456789+-.":
+        return text
     number: int | float
     if _INTEGER.fullmatch(text):
         number = int(text)
@@ -43,6 +45,15 @@ def read_scalar(text: str) -> Any:
     spelled = _SpelledInt(number) if isinstance(number, int) else _SpelledFloat(number)
     spelled.text = text
     return spelled
+
+
+def as_typed(value: Any) -> Any:
+    """`value` with text for each number that JSON would spell another way."""
+    if isinstance(value, dict):
+        return {key: as_typed(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return list(map(as_typed, value))
+    return value.text if isinstance(value, Spelled) else value
 
 
 def as_text(value: Any) -> str:

@@ -1,5 +1,6 @@
 """The span of time that a turn or a branch looks at."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -39,14 +40,16 @@ def format_time(moment: datetime | float) -> str:
 
 
 def parse_time(written: object) -> datetime:
-    """An ISO 8601 time or Unix seconds. A time without a zone is UTC."""
+    """An ISO 8601 time or Unix seconds or milliseconds. A time without a zone is UTC."""
     text = str(written).strip().upper().removesuffix("UTC").strip()
     try:
-        if text.replace(".", "", 1).isdigit() and 1e8 <= float(text) < 1e11:
-            return datetime.fromtimestamp(float(text), UTC)
+        if re.fullmatch(r"[0-9]{9,}(\.[0-9]*)?", text):
+            number = float(text)  # dashboards put milliseconds in their links
+            return datetime.fromtimestamp(number / 1000 if number >= 1e11 else number, UTC)
+        text = re.sub(r" (?=[-+][0-9:]+$|Z$)", "", text)
         moment = datetime.fromisoformat(text)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, OSError):
         raise ValueError(
             f"{quoted(written)} is not a time; write it year first, as in 2026-03-01T14:30:00Z"
         ) from None
@@ -59,7 +62,9 @@ def resolve_window(written: object, within: Window) -> Window:
     given = written if isinstance(written, dict) else {"length": written}
     for key in given:
         if key not in _KEYS:
-            raise ValueError(f"unknown key {quoted(key)}.{did_you_mean(key, _KEYS)}")
+            hint = did_you_mean(key, _KEYS) or f" The keys are: {', '.join(_KEYS)}."
+            raise ValueError(f"unknown key {quoted(key)}.{hint}")
+    given = {key: value for key, value in given.items() if value is not None}
     if {"start", "end", "length"} <= given.keys():
         raise ValueError("give at most two of start, end and length")
     length = _span(given["length"]) if "length" in given else within.end - within.start

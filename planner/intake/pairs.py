@@ -27,5 +27,6 @@ def _structured(text: str) -> Any:
         value = read_document(text).value
     except Refused:
         return text
-    # A selector such as {app="web"} also reads as a mapping, of one key with no value.
-    return text if isinstance(value, dict) and None in value.values() else value
+    if isinstance(value, dict):  # a selector such as {app="web"} also reads as a mapping
+        return text if any("=" in key or f"{key}}}" == text[1:] for key in value) else value
+    return text if value == [text[1:-1]] else value  # [ERROR] and [a-z] are text

@@ -21,9 +21,9 @@ class Signature:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         parameters = list(inspect.signature(function).parameters.values())
-        if not parameters:
-            raise TypeError(f"the tool {function.__name__} must take the context first")
         hints = get_type_hints(function, include_extras=True)
+        if not parameters or hints.get(parameters[0].name) in (str, int, float, bool):
+            raise TypeError(f"the tool {function.__name__} must take the context first")
         named = [p for p in parameters[1:] if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         # Fields go by position, since an argument may be named `schema`, `json` or `copy`.
         self._names = {f"field_{index}": p.name for index, p in enumerate(named)}
@@ -47,6 +47,9 @@ class Signature:
         except ValidationError as error:
             faults = (_fault(detail, self._names.values()) for detail in error.errors()[:20])
             raise InvalidArguments(*faults) from None
+        except Exception as error:  # a tool's own validator may raise anything
+            message = f"The arguments cannot be checked: {type(error).__name__}: {error}"
+            raise InvalidArguments(ArgumentFault((), message)) from None
         known = {name: getattr(bound, key) for key, name in self._names.items()}
         return known | (bound.model_extra or {})
 

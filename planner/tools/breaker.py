@@ -1,5 +1,6 @@
 """Stops calling a source that cannot be reached, until a probe gets through."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -48,7 +49,7 @@ class Breaker:
             raise ToolError(
                 "circuit_open",
                 f"Not tried: the last {circuit.failures} calls could not reach {name}. The next "
-                f"try is allowed in {wait:.0f}s. Last error: {circuit.last_error}",
+                f"try is allowed in {math.ceil(wait)}s. Last error: {circuit.last_error}",
             )
         circuit.probe_at = self._clock() + SECONDS_TO_PROBE
 

@@ -9,6 +9,7 @@ from planner.engine.problems import listed, shorten
 SMALLEST_BOUND = 128
 
 _NEWEST_LAST = ("lines", "points")
+_SHAPE_KEYS = ("series", "lines", "items", "text", "time", "title", "labels", "points")
 
 
 def cut_to(data: Any, limit: int) -> tuple[Any, str]:
@@ -45,8 +46,8 @@ def _fit_list(members: list[Any], room: int, name: str, notes: list[str]) -> lis
     for member in reversed(members) if from_end else members:
         size = size_of(member) + 1
         if size > room:
-            if not kept and size_of(part := _fit(member, room - 1, name, notes)) < room:
-                kept.append(part)
+            if not kept and name != "points":
+                kept = _part_of(member, room - 1, name, notes)
             break
         kept.append(member)
         room -= size
@@ -56,12 +57,28 @@ def _fit_list(members: list[Any], room: int, name: str, notes: list[str]) -> lis
     return kept[::-1] if from_end else kept
 
 
+def _part_of(member: Any, room: int, name: str, notes: list[str]) -> list[Any]:
+    """The one member that is too large, cut, unless that would take away its shape."""
+    own_notes: list[str] = []
+    part = _fit(member, room, name, own_notes)
+    is_whole = not isinstance(member, dict) or all(
+        key in part and (key != "time" or part[key] == member[key])
+        for key in _SHAPE_KEYS
+        if key in member
+    )
+    if not is_whole or size_of(part) > room:
+        return []
+    notes += own_notes
+    return [part]
+
+
 def _fit_mapping(fields: dict[str, Any], room: int, name: str, notes: list[str]) -> dict[str, Any]:
     """Small fields stay whole, and the large ones share what is left."""
     sizes: dict[str, int] = {}
     room -= 1
     reserved = 0
-    for key, member in fields.items():
+    for key in sorted(fields, key=lambda key: key not in _SHAPE_KEYS):
+        member = fields[key]
         size, overhead = size_of(member), size_of(key) + 2
         least = min(size, 2) if isinstance(member, str | list | dict) else size
         if overhead + least + reserved > room:
@@ -75,4 +92,4 @@ def _fit_mapping(fields: dict[str, Any], room: int, name: str, notes: list[str])
     for key in sorted(sizes.keys() - kept.keys(), key=lambda key: (sizes[key], key)):
         kept[key] = _fit(fields[key], room // (len(sizes) - len(kept)), shorten(key, 30), notes)
         room -= size_of(kept[key])
-    return {key: kept[key] for key in sizes}
+    return {key: kept[key] for key in fields if key in kept}

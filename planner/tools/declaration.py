@@ -76,7 +76,7 @@ def tools_of(owner: object) -> dict[str, Tool]:
     return {
         name: _build(getattr(owner, name))
         for name, member in inspect.getmembers_static(owner)
-        if inspect.isfunction(member) and hasattr(member, _MARK)
+        if callable(member) and inspect.getattr_static(member, _MARK, None)
     }
 
 

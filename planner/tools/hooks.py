@@ -1,5 +1,6 @@
 """An operator's code that sees every call, and may deny it or redact its result."""
 
+import asyncio
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -62,7 +63,11 @@ class HookRun:
             answer = await invoke(function, call, *rest)
         except ToolError as error:
             reason = error.message
-        except (Exception, SystemExit) as error:
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             reason = f"it raised {type(error).__name__}: {error}"
         else:
             if answer is not False:

@@ -20,7 +20,7 @@ def pack(result: Result, evidence_type: EvidenceType, grant: Callable[[int], int
     try:
         data = redaction.data(result.data)
         encoded = encode(data)
-    except ValueError as error:
+    except (Exception, SystemExit) as error:  # a generator runs the tool's code as it is read
         raise ToolError("internal", f"What the tool returned is not JSON: {error}") from None
     if wanted := shape_fault(evidence_type, data):
         message = f"The tool declares {evidence_type} evidence, but did not return {wanted}"

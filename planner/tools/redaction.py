@@ -5,62 +5,23 @@ import json
 import math
 import re
 import threading
-from collections.abc import Callable
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
 from pydantic_core import to_jsonable_python
 
 from planner.engine.windows import format_time
+from planner.tools import credentials
 
 MASK = "[redacted]"
 SHORTEST_SECRET = 4
 MAX_DEPTH = 100
+# A first line with no last one, as in code that handles keys, must not affect all that follows.
+KEY_REACH = 64 * 1024
 
-_NAME = (
-    r"(?:pass(?:word|wd|phrase)|[_.-]pass|[_.-]pwd|secret|token|credentials?"
-    r"|(?:api|access|secret|private|account|signing)[_-]?key)"
-)
-_SECRET_NAME = re.compile(rf"(?:{_NAME}|authorization|cookie)$", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"""(://[^\s:/@"']{0,256}:)([^\s/"'?#]{1,512})(?=@)""")
-_KEY_START = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----")
-_KEY_END = re.compile(r"-----END [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----")
-_KEY_BODY = re.compile(r"[A-Za-z0-9+/=]{16,}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_NOT_A_VALUE = {"", "null", "none", "nil", "true", "false", MASK}
-
-_TOKEN = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
-        gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | gl(?:pat|rt|dt)-[\w-]{20,}
-      | xox[abeprs]-[\w-]{10,} | xapp-[\w-]{10,} | (?:AKIA|ASIA)[A-Z0-9]{16}\b
-      | AIza[\w-]{35} | ya29\.[\w-]{20,} | sk-[\w-]{20,} | [sr]k_(?:live|test)_\w{16,}
-      | hv[sb]\.[\w-]{20,} | (?:npm|hf|glsa|glc|evp)_[\w-]{30,} | pypi-[\w-]{50,}
-      | (?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*
-      | hooks\.slack\.com/services/[\w/]{20,}
-    )""",
-    re.VERBOSE,
-)
-# In each of these, group 1 stays and group 2 goes.
-_HEADER = re.compile(
-    r"""((?:authorization\\?["']?\s{0,3}[:=]\s{0,3}\\?["']?(?:(?:bearer|basic|token|apikey)\ )?+
-        |\bbearer\ (?=[\w.~+/=-]{16}|[a-z._-]{0,15}\d[\w.~+/=-]{6})))([\w.~+/=:-]{6,})""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_QUERY = re.compile(
-    r"""([?&](?:key|sig|auth|pass|pwd|[\w-]{0,20}signature)=)([^\s&"'#<>]+)""", re.IGNORECASE
-)
-_FLAG = re.compile(rf"(--[\w-]{{0,30}}?{_NAME} )([^\s\"'-]\S*)", re.IGNORECASE)
-_ASSIGNED = re.compile(
-    rf"""({_NAME}\\?["']?[ \t]{{0,3}}(?:=>|:=|=(?![=~])|:(?!:))[ \t]{{0,3}})
-        (\\"[^"\n]*+"|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|["']?[^\s"'&,;]+)""",
-    re.VERBOSE | re.IGNORECASE,
-)
-# Most text holds nothing to hide, and this one pass is cheaper than all the others.
-_CUE = re.compile(
-    r"pass|pwd|secret|token|credential|key|auth|bearer|sig|://|gh[pousr]_|github_pat|gl[prdsc]"
-    r"|xox|xapp-|a[ks]ia|aiza|ya29|sk-|k_live|k_test|hv[sb]\.|npm_|hf_|evp_|pypi-|eyj|hooks\."
-)
 
 _lock = threading.Lock()
 _spellings: tuple[str, ...] = ()
@@ -72,7 +33,7 @@ def remember(secret: str) -> None:
     if secret in _spellings:
         return
     values = {secret, *(line.strip() for line in secret.splitlines() if len(line) >= 16)}
-    values |= {unquote(match[2]) for match in _URL_PASSWORD.finditer(secret)}
+    values |= {unquote(match[2]) for match in credentials.URL_PASSWORD.finditer(secret)}
     found = {
         spelling
         for value in values
@@ -82,6 +43,7 @@ def remember(secret: str) -> None:
             quote(value, safe=""),
             quote_plus(value),
             json.dumps(value)[1:-1],
+            repr(value)[1:-1],
             base64.b64encode(value.encode()).decode().rstrip("="),
         )
     }
@@ -103,7 +65,8 @@ class Redaction:
 
     def __init__(self) -> None:
         self.count = 0
-        self._inside_key = False
+        self._key_reach = 0
+        self._clean: set[str] = set()
 
     def data(self, value: Any, depth: int = 0) -> Any:
         """A redacted copy made of JSON's types alone. Raises ValueError if there is none."""
@@ -126,20 +89,34 @@ class Redaction:
         return self.data(to_jsonable_python(value), depth + 1)
 
     def text(self, text: str) -> str:
+        if text in self._clean and not self._key_reach:
+            return text
+        written = text
         if not text.isascii():
             text = _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
         for spelling in _spellings:
             if spelling in text:
                 self.count += text.count(spelling)
                 text = text.replace(spelling, MASK)
-        if self._inside_key or "PRIVATE KEY" in text:
-            text = self._private_keys(text)
-        if not _CUE.search(text.lower()):
-            return text
-        text = self._replace(_TOKEN, text)
-        for pattern in (_URL_PASSWORD, _HEADER, _QUERY, _FLAG):
-            text = pattern.sub(self._keeping_prefix, text)
-        return _ASSIGNED.sub(self._assigned, text)
+        if self._key_reach or "PRIVATE KEY" in text:
+            return self._lines(self._private_keys(text))
+        text = self._lines(text)
+        if len(text) < 64 and len(self._clean) < 4096 and text == written:
+            self._clean.add(text)  # keys and labels repeat in every row
+        return text
+
+    def _lines(self, text: str) -> str:
+        if len(text) > 256 and (middle := text.find("\n", len(text) // 2, -1)) > 0:
+            return self._lines(text[: middle + 1]) + self._lines(text[middle + 1 :])
+        lowered = text.lower()
+        for pattern in {pattern: None for cue, pattern in credentials.CUES if cue in lowered}:
+            if pattern is credentials.TOKEN:
+                text = self._replace(pattern, text)
+            else:
+                text = pattern.sub(
+                    self._assigned if pattern is credentials.ASSIGNED else self._masked, text
+                )
+        return text
 
     def _mapping(self, value: dict[Any, Any], depth: int) -> dict[str, Any]:
         # Environments and headers often come as {"name": "DB_PASSWORD", "value": …}.
@@ -148,46 +125,63 @@ class Redaction:
         for key, member in value.items():
             name = self.text(str(key))
             about = label if name == "value" and isinstance(label, str) else name
-            while name in copy:
-                name += "'"
-            if (
-                isinstance(member, str)
-                and _SECRET_NAME.search(about[-20:])
-                and member.lower() not in _NOT_A_VALUE
-            ):
-                self.count += 1
-                copy[name] = MASK
-            else:
+            if name in copy:
+                name = f"{name} ({len(copy)})"
+            if not _names_a_secret(about[-20:]):
                 copy[name] = self.data(member, depth)
+            elif isinstance(member, list):
+                copy[name] = [self._secret(each, depth) for each in member]
+            else:
+                copy[name] = self._secret(member, depth)
         return copy
+
+    def _secret(self, value: Any, depth: int) -> Any:
+        if not isinstance(value, str | bytes | int) or credentials.NOT_A_VALUE.match(str(value)):
+            return self.data(value, depth)
+        self.count += 1
+        return MASK
 
     def _private_keys(self, text: str) -> str:
         pieces, position = [], 0
-        while True:
-            edge = (_KEY_END if self._inside_key else _KEY_START).search(text, position)
-            piece = text[position : edge.end() if edge else None]
-            pieces.append(self._replace(_KEY_BODY, piece) if self._inside_key else piece)
-            if not edge:
-                return "".join(pieces)
-            position, self._inside_key = edge.end(), not self._inside_key
+        while position < len(text):
+            if self._key_reach:
+                edge = credentials.KEY_END.search(text, position, position + self._key_reach)
+                end = edge.end() if edge else min(position + self._key_reach, len(text))
+                if not edge and end < len(text):  # never stop in the middle of a line
+                    end = text.find("\n", end) + 1 or len(text)
+                pieces.append(self._replace(credentials.KEY_BODY, text[position:end]))
+                self._key_reach = 0 if edge else max(self._key_reach - (end - position), 0)
+                if not edge and credentials.KEY_START.search(text, position, end):
+                    self._key_reach = KEY_REACH
+            else:
+                edge = credentials.KEY_START.search(text, position)
+                end = edge.end() if edge else len(text)
+                pieces.append(text[position:end])
+                self._key_reach = KEY_REACH if edge else 0
+            position = end
+        return "".join(pieces)
 
     def _replace(self, pattern: re.Pattern[str], text: str) -> str:
         text, count = pattern.subn(MASK, text)
         self.count += count
         return text
 
-    def _keeping_prefix(self, match: re.Match[str], wrap: Callable[[str], str] = str) -> str:
-        if match[2].strip("\\\"'").lower() in _NOT_A_VALUE or match[2].startswith(MASK):
+    def _masked(self, match: re.Match[str]) -> str:
+        if credentials.NOT_A_VALUE.match(match[2].strip("\\\"'")):
             return match[0]
         self.count += 1
-        return match[1] + wrap(MASK)
+        quotes = found[0] if (found := re.match(r"""\\?["']""", match[2])) else ""
+        return match[1] + quotes + MASK + quotes
 
     def _assigned(self, match: re.Match[str]) -> str:
         name, value = match[1].lower(), match[2]
-        if quotes := re.match(r"""\\?["']""", value):
-            return self._keeping_prefix(match, lambda mask: quotes[0] + mask + quotes[0])
         # "invalid token: expired" is evidence, and `"token": {` opens a structure.
         is_prose = name.endswith(": ") and "pass" not in name and len(value) < 16
-        if value[0] in "{[" or (is_prose and value.rstrip(".)").isalpha()):
+        if value[0] in "{[" or (is_prose and value.rstrip(".):").isalpha()):
             return match[0]
-        return self._keeping_prefix(match)
+        return match[0] if credentials.CODE.match(value[:200]) else self._masked(match)
+
+
+@lru_cache(maxsize=4096)
+def _names_a_secret(name: str) -> bool:
+    return credentials.SECRET_NAME.search(name) is not None

@@ -1,13 +1,14 @@
 """Reads the keys of one branch, whatever it calls."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Set
 
 from planner.engine.filters import BUILT_IN_ROOTS
 from planner.engine.limits import MAX_RETRIES, Limits
 from planner.engine.plan import Branch
 from planner.engine.problems import did_you_mean, quoted
 from planner.engine.references import templates_in
+from planner.engine.scalars import as_typed
 from planner.engine.validation.fields import Fields
 from planner.engine.validation.scope import Scope
 from planner.engine.windows import Window, resolve_window
@@ -36,7 +37,7 @@ def read_id(fields: Fields) -> str | None:
     if name is None:
         fields.report("invalid_plan", "Every branch needs an 'id'.")
     elif not re.fullmatch(r"\w[\w-]{0,127}", name):
-        fields.branch = name[:128]
+        name = fields.branch = name[:128] if len(name) <= 128 else name[:127] + "…"
         message = f"The id {quoted(name)} may hold only letters, digits, '_' and '-', up to 128."
         fields.report("invalid_plan", message, "id")
     elif name in BUILT_IN_ROOTS:
@@ -59,7 +60,7 @@ def read_branch(fields: Fields, scope: Scope, limits: Limits) -> Branch:
         retries=fields.count("retries", 0, MAX_RETRIES) or 0,
         window=fields.values.get("window"),
         each="for_each" in fields.values,
-        for_each=fields.values.get("for_each"),
+        for_each=as_typed(fields.values.get("for_each")),
         max_items=fields.count("max_items"),
         max_parallel=fields.count("max_parallel"),
     )
@@ -84,11 +85,11 @@ def read_window(fields: Fields, within: Window) -> Window:
         return within
 
 
-def _known_ids(fields: Fields, key: str, ids: Collection[str]) -> list[str]:
+def _known_ids(fields: Fields, key: str, ids: Set[str]) -> list[str]:
     names = fields.ids(key)
     for index, name in enumerate(names):
         if name not in ids:
-            hint = did_you_mean(name, (other for other in ids if other != fields.branch))
+            hint = did_you_mean(name, ids - {fields.branch})
             message = f"'{key}' names {quoted(name)}, which is not a branch.{hint}"
             fields.report("unknown_dependency", message, key, index)
     return [name for name in names if name in ids]
@@ -96,7 +97,7 @@ def _known_ids(fields: Fields, key: str, ids: Collection[str]) -> list[str]:
 
 def _check_keys_fit(branch: Branch, fields: Fields) -> None:
     if bool(branch.tool) == bool(branch.playbook):
-        fields.report("invalid_plan", "A branch needs either 'tool' or 'playbook'.")
+        fields.report("invalid_plan", "A branch needs exactly one of 'tool' and 'playbook'.")
     for key, fits, owner in (
         ("max_items", branch.each, "for_each"),
         ("max_parallel", branch.each or branch.playbook, "for_each or playbook"),

@@ -8,7 +8,7 @@ from planner.engine.document import Location
 from planner.engine.limits import DEFAULT_CALL_TIMEOUT
 from planner.engine.plan import Branch
 from planner.engine.references import templates_in
-from planner.engine.scalars import as_text
+from planner.engine.scalars import as_text, as_typed
 from planner.engine.validation.fields import Fields
 from planner.engine.validation.lookup import ToolLookup, UnknownSource, UnknownTool
 from planner.engine.validation.scope import UNKNOWN, Scope
@@ -48,6 +48,8 @@ def _check_arguments(branch: Branch, fields: Fields, scope: Scope, tool: ToolSpe
         options = [schema, *schema.get("anyOf", [])] if isinstance(schema, dict) else []
         if isinstance(value, int | float) and _takes_only_text(options):
             branch.args[name] = value = as_text(value)
+        elif isinstance(value, list) and _takes_only_text(_item_schemas(options)):
+            branch.args[name] = value = as_typed(value)
         if any(templates_in(value)):
             if syntax := next((o["x-syntax"] for o in options if "x-syntax" in o), None):
                 branch.syntaxes[name] = syntax
@@ -61,6 +63,10 @@ def _check_arguments(branch: Branch, fields: Fields, scope: Scope, tool: ToolSpe
         for fault in error.faults:
             if fault.about_name or not any(_overlap(fault.location, at) for at in unknown):
                 fields.report("invalid_arguments", fault.message, "args", *fault.location)
+
+
+def _item_schemas(options: list[Any]) -> list[Any]:
+    return [option.get("items") for option in options if isinstance(option, dict)]
 
 
 def _takes_only_text(options: list[Any]) -> bool:

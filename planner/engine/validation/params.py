@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from planner.engine.problems import did_you_mean, listed, quoted
-from planner.engine.scalars import Spelled, read_scalar
+from planner.engine.scalars import as_typed, read_scalar
 from planner.engine.validation.fields import Fields
 from planner.engine.validation.scope import UNKNOWN
 
@@ -41,4 +41,4 @@ def _as_meant(value: Any, default: Any) -> Any:
     if isinstance(value, str) and isinstance(default, int | float):
         read = read_scalar(value.strip())
         return read if isinstance(read, int | float) else value
-    return value.text if isinstance(value, Spelled) else value
+    return as_typed(value)

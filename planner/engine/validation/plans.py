@@ -1,6 +1,7 @@
 """Checks a whole plan, and the playbooks inside it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,10 +11,11 @@ from planner.engine.document import Document
 from planner.engine.limits import DEFAULT_PARALLEL, DEFAULT_TURN_TIMEOUT, DEFAULT_WINDOW, Limits
 from planner.engine.plan import Branch, Plan, Schedule
 from planner.engine.problems import Problem, Refused, did_you_mean, listed, quoted
-from planner.engine.scalars import as_text
+from planner.engine.scalars import as_text, as_typed
 from planner.engine.validation.branches import read_branch, read_id, read_window
 from planner.engine.validation.calls import check_call
 from planner.engine.validation.dependencies import order_branches
+from planner.engine.validation.expansion import Allowance
 from planner.engine.validation.fields import Fields, TooManyProblems
 from planner.engine.validation.lookup import ToolLookup
 from planner.engine.validation.params import join_params, report_unused
@@ -42,10 +44,11 @@ def validate(
 ) -> Validated:
     """Raises Refused. `earlier` gives the id and wave of each branch that the turn already has."""
     problems: list[Problem] = []
-    validator = _Validator(catalogue, limits, ToolLookup(catalogue))
+    validator = _Validator(catalogue, limits, ToolLookup(catalogue), Allowance(limits))
     window = Window(now - timedelta(seconds=DEFAULT_WINDOW), now)
     try:
         fields = _top_of(document, problems)
+        validator.allowance.take_playbooks(fields, validator.playbook_if_readable)
         chosen = validator.choose(fields, sources or {}, {})
         caller = _Caller(params or {}, chosen, read_window(fields, window), earlier or {})
         validated = validator.plan(fields, caller)
@@ -80,7 +83,7 @@ class _Validator:
     catalogue: Catalogue
     limits: Limits
     tools: ToolLookup
-    calls: int = 0
+    allowance: Allowance
     documents: dict[str, Document] = field(default_factory=dict)
 
     def plan(self, fields: Fields, caller: _Caller) -> Validated:
@@ -88,7 +91,8 @@ class _Validator:
         params = join_params(fields, caller.params)
         named = self._named_branches(fields, caller)
         ids = {*caller.earlier, *(each.branch for each in named if each.branch)}
-        scope = Scope(ids, params, caller.window)
+        unsettled = {name for name, value in params.items() if holds_unknown(value)}
+        scope = Scope(ids, params, unsettled, caller.window, self.allowance)
         branches = [self._branch(each, scope, caller) for each in named]
         for cycle in order_branches({b.id: b for b in reversed(branches)}, caller.earlier):
             _report_cycle(cycle, named)
@@ -96,17 +100,29 @@ class _Validator:
         question = scope.known(fields, fields.text("question") or "", ("question",), None)
         if named:
             report_unused(fields, caller.params, scope.params_used)
-        settled = {name: value for name, value in params.items() if not holds_unknown(value)}
+        settled = {name: value for name, value in params.items() if name not in unsettled}
         plan = Plan(
             branches=branches,
             params=settled,
-            defaults={k: v for k, v in fields.mapping("params").items() if k not in settled},
+            defaults={
+                k: as_typed(v) for k, v in fields.mapping("params").items() if k in unsettled
+            },
             schedule=_schedule(fields),
             max_parallel=fields.count("max_parallel") or DEFAULT_PARALLEL,
             timeout=fields.duration("timeout") or DEFAULT_TURN_TIMEOUT,
         )
         text = (fields.text("question") or "") if question is UNKNOWN else as_text(question)
         return Validated(plan, text, caller.window)
+
+    def playbook_if_readable(self, name: str) -> Document | None:
+        with suppress(Refused):  # reported at the branch that includes it
+            return self._playbook(name) if name in self.catalogue.playbooks else None
+        return None
+
+    def _playbook(self, name: str) -> Document:
+        if name not in self.documents:
+            self.documents[name] = self.catalogue.playbooks[name]()
+        return self.documents[name]
 
     def choose(
         self, fields: Fields, written: Mapping[str, Any], inherited: Mapping[str, str]
@@ -148,7 +164,10 @@ class _Validator:
         branch = read_branch(fields, scope, self.limits)
         scope = replace(scope, window=read_window(fields, caller.window))
         repeats = caller.repeats * max(branch.known_items, 1)
-        if (branch.each or branch.playbook) and len(caller.playbooks) >= self.limits.max_depth:
+        if branch.playbook in caller.playbooks:
+            path = " -> ".join((*caller.playbooks, branch.playbook))
+            fields.report("cycle", f"A playbook includes itself: {path}.", "playbook")
+        elif (branch.each or branch.playbook) and len(caller.playbooks) >= self.limits.max_depth:
             fields.report("too_deep", f"Groups may nest only {self.limits.max_depth} deep.")
         elif branch.playbook:
             inner = _Caller(
@@ -161,25 +180,16 @@ class _Validator:
             self._include(branch, fields, inner)
         elif branch.tool:
             check_call(branch, fields, scope, self.tools, caller.sources)
-            self.calls += repeats
-            if self.calls > self.limits.max_calls:
-                message = f"The plan would make more than {self.limits.max_calls:,} calls."
-                fields.report("too_many_branches", message)
-                raise TooManyProblems
+            self.allowance.take_calls(fields, repeats)
         return branch
 
     def _include(self, branch: Branch, fields: Fields, caller: _Caller) -> None:
-        *outer, name = caller.playbooks
-        if name in outer:
-            message = f"A playbook includes itself: {' -> '.join(caller.playbooks)}."
-            return fields.report("cycle", message, "playbook")
+        name = caller.playbooks[-1]
         if name not in self.catalogue.playbooks:
             return fields.report("unknown_tool", no_playbook(name, self.catalogue), "playbook")
         inside: list[Problem] = []
         try:
-            if name not in self.documents:
-                self.documents[name] = self.catalogue.playbooks[name]()
-            branch.body = self.plan(_top_of(self.documents[name], inside), caller).plan
+            branch.body = self.plan(_top_of(self._playbook(name), inside), caller).plan
             branch.omittable = list(branch.args)
         except Refused as refused:
             inside += refused.problems

@@ -1,7 +1,8 @@
 """What a plan's references may name, and the values already known before it runs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from planner.engine.document import Location
@@ -9,6 +10,7 @@ from planner.engine.expressions import BadReference, Expression
 from planner.engine.filters import BRANCH_FIELDS
 from planner.engine.problems import ProblemCode, did_you_mean, listed, quoted
 from planner.engine.references import NullReference, fill, split_references, templates_in
+from planner.engine.validation.expansion import Allowance
 from planner.engine.validation.fields import Fields
 from planner.engine.windows import Window
 
@@ -22,9 +24,12 @@ class _NotYetKnown(Exception):
 
 @dataclass
 class Scope:
-    ids: Collection[str]
+    ids: Set[str]
     params: dict[str, Any]
+    unsettled: set[str]
+    """The parameters whose value only the run will tell."""
     window: Window
+    allowance: Allowance
     params_used: set[str] = field(default_factory=set)
 
     def check(self, fields: Fields, key: str, *, has_item: bool = False) -> list[str]:
@@ -44,7 +49,7 @@ class Scope:
                             fields.report(fault[0], f"{part} {fault[1]}", *location)
                     read |= dict.fromkeys(sorted(n for n in part.names if n in self.ids))
                     if "params" in part.may_read:
-                        self._check_filter_params(fields, part, location)
+                        self.params_used.update(self.params)
         return list(read)
 
     def known(self, fields: Fields, value: Any, location: Location, syntax: str | None) -> Any:
@@ -53,32 +58,30 @@ class Scope:
             return {k: self.known(fields, v, (*location, k), syntax) for k, v in value.items()}
         if isinstance(value, list):
             return [self.known(fields, v, (*location, i), syntax) for i, v in enumerate(value)]
+        if not isinstance(value, str) or "${{" not in value:
+            return value
         try:
-            if isinstance(value, str) and "${{" in value:
-                split_references(value)
+            split_references(value)
         except BadReference:
             return UNKNOWN  # `check` has reported it
         try:
-            return fill(value, self._evaluate, syntax)
+            return fill(value, partial(self._evaluate, fields), syntax)
         except BadReference as error:
             fields.report("invalid_arguments", str(error), *location)
         except (_NotYetKnown, NullReference):
             pass
         return UNKNOWN
 
-    def _evaluate(self, expression: Expression) -> Any:
+    def _evaluate(self, fields: Fields, expression: Expression) -> Any:
         for root, name in expression.reads:
-            taken = self.params.values() if name is None else [self.params.get(name)]
-            if root != "window" and (root != "params" or any(map(holds_unknown, taken))):
+            is_unsettled = name in self.unsettled if name else self.unsettled
+            if root != "window" and (root != "params" or is_unsettled):
                 raise _NotYetKnown
         if expression.may_read:
             raise _NotYetKnown
-        return expression.evaluate({"params": self.params, "window": self.window.to_json()})
-
-    def _check_filter_params(self, fields: Fields, part: Expression, location: Location) -> None:
-        for name in part.params_in_filters:
-            if fault := self._fault("params", name, has_item=False):
-                fields.report(fault[0], f"{part} {fault[1]}", *location)
+        found = expression.evaluate({"params": self.params, "window": self.window.to_json()})
+        self.allowance.take(fields, found)
+        return found
 
     def _fault(self, root: str, name: str | None, has_item: bool) -> tuple[ProblemCode, str] | None:
         if root == "item":
