@@ -10,7 +10,7 @@ run: .venv/installed
 	@exec $(BIN)/python manage.py serve $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # Type checking loads the settings, which would otherwise create the user's own home folder.
 lint: .venv/installed-dev

@@ -33,7 +33,7 @@ class NewestLines:
         self._max_bytes = max_bytes
         self._kept: list[tuple[Order, int, int, LogLine]] = []
         self._bytes = 0
-        self._added = 0
+        self.added = 0
         self._newest_dropped: Order | None = None
 
     def __len__(self) -> int:
@@ -41,17 +41,21 @@ class NewestLines:
 
     def add(self, line: LogLine, order: Order | None = None) -> None:
         """Lines sort by `order`, then by arrival. Give an order for all of them or for none."""
-        self._added += 1
-        order = order or (self._added,)
+        self.added += 1
+        order = order or (self.added,)
         if self.is_past(order):
             return
         size = len(line.text.encode(errors="replace")) + _JSON_AROUND_TEXT
         size += sum(len(name) + len(value) for name, value in line.labels.items())
-        heapq.heappush(self._kept, (order, self._added, size, line))
+        heapq.heappush(self._kept, (order, self.added, size, line))
         self._bytes += size
         while len(self._kept) > self._limit or self._bytes > self._max_bytes:
             self._newest_dropped, _, size, _ = heapq.heappop(self._kept)
             self._bytes -= size
+
+    @property
+    def has_dropped(self) -> bool:
+        return self._newest_dropped is not None
 
     def is_past(self, order: Order) -> bool:
         """Whether a newer line than this was already dropped, so that a reader can stop."""
@@ -67,7 +71,7 @@ class NewestLines:
 
     def left_out(self) -> str | None:
         cuts = []
-        if self._newest_dropped is not None:
+        if self.has_dropped:
             full = len(self) == self._limit
             bound = "the limit" if full else f"what fits in {self._max_bytes / MIB:.3g} MiB"
             cuts.append(f"lines older than the newest {len(self):,} ({bound})")

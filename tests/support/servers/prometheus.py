@@ -1,0 +1,40 @@
+"""Real Prometheus and Alertmanager on loopback."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+
+from tests.support.programs import answers, free_port, require_program, serving
+
+
+@contextmanager
+def prometheus(folder, history=None, rules=(), **configuration):
+    """Gives its URL. `history` maps a series, as in 'up{job="a"}', to its (time, value) pairs."""
+    program, promtool = (require_program(name, "prometheus") for name in ("prometheus", "promtool"))
+    if history:
+        samples = [f"{name} {v} {at}\n" for name, points in history.items() for at, v in points]
+        (folder / "history.om").write_text("".join(samples) + "# EOF\n")
+        backfill = [promtool, "tsdb", "create-blocks-from", "openmetrics", "history.om", "data"]
+        subprocess.run(backfill, cwd=folder, check=True, capture_output=True)
+    (folder / "rules.yml").write_text(json.dumps({"groups": [{"name": "shop", "rules": rules}]}))
+    pace = {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    written = {"global": pace, "rule_files": ["rules.yml"], **configuration}
+    (folder / "prometheus.yml").write_text(json.dumps(written))
+    address = f"127.0.0.1:{free_port()}"
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
+    arguments = [program, *flags, f"--web.listen-address={address}"]
+    with serving(arguments, answers(f"http://{address}/-/ready"), folder):
+        yield f"http://{address}"
+
+
+@contextmanager
+def alertmanager(folder, **receiver):
+    program = require_program("prometheus-alertmanager", "prometheus-alertmanager")
+    route = {"receiver": "team", "group_wait": "0s", "group_interval": "1s"}
+    written = {"route": route, "receivers": [{"name": "team", **receiver}]}
+    (folder / "alertmanager.yml").write_text(json.dumps(written))
+    address = f"127.0.0.1:{free_port()}"
+    flags = ["--config.file=alertmanager.yml", "--storage.path=alerts", "--cluster.listen-address="]
+    arguments = [program, *flags, f"--web.listen-address={address}"]
+    with serving(arguments, answers(f"http://{address}/-/ready"), folder):
+        yield f"http://{address}"
