@@ -101,6 +101,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str) -> Refused:
         message += ' Put quotes around a value that holds a reference: "${{ … }}".'
     elif lines[index].startswith("```"):
         message += " Remove the ``` lines around it."
+    elif any(line.lstrip().startswith(("//", "/*")) for line in lines[: index + 1]):
+        message += " Start a comment with #."
     elif "alias" in (error.context or ""):
         message += " Put quotes around a value that starts with '*'."
     elif re.match(r" *\t", lines[index]):

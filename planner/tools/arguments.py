@@ -68,5 +68,7 @@ def _fault(detail: ErrorDetails, known: Iterable[str]) -> ArgumentFault:
 def reason_of(detail: ErrorDetails) -> str:
     if detail["type"] == "value_error":
         return detail["msg"].removeprefix("Value error, ").rstrip(".")
+    if detail["type"] in ("model_type", "dict_type"):
+        return "it should be a mapping, as in {key: value}"
     message = detail["msg"].replace("Input should", "it should")
     return f"{message[0].lower()}{message[1:]}"

@@ -55,6 +55,7 @@ def test_list_members_know_their_lines():
         ("a: 1\n---\nb: 2", 3, "second document"),
         ("a: [*.example.com]", 1, "starts with '*'"),
         ("```yaml\na: 1\n```", 1, "Remove the ```"),
+        ('{\n// note\n"a": 1}', 3, "Start a comment with #"),
         ("a: !!python/name:os.system", 1, "not supported"),
         ("a: 1\nb: café".encode("latin-1"), 2, "save it as UTF-8"),
         ("a: 1\nb: \x01", 2, "control character"),
