@@ -14,9 +14,11 @@ from planner.render.labels import ICONS, status_line, what_it_calls
 from planner.render.layout import HEIGHT, WIDTH, Shape, lay_out
 
 MOST_ARROWS = 10_000
+MOST_DASHED_ARROWS = 100
+"""Dashes along many long lines take a browser seconds to paint."""
 
 _SVG = (
-    '<svg class="graph" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="group" '
+    '<svg class="{5}" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="group" '
     'aria-label="The plan as a graph"><defs><marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" '
     'markerWidth="7" markerHeight="7" markerUnits="userSpaceOnUse" orient="auto">'
     '<path d="M0,0 8,4 0,8z"/></marker></defs>{2}{3}{4}</svg>'
@@ -74,6 +76,7 @@ def draw(state: TurnState, opened: Collection[str] = (), *, live: bool = True) -
         format_html_join("", frame, layout.frames),
         format_html_join("", '<path class="{}" d="{}"/>', zip(kinds, layout.curves, strict=True)),
         format_html_join("", "{}", ((_box(*box, opened, live),) for box in boxes)),
+        "graph crowded" if len(arrows) > MOST_DASHED_ARROWS else "graph",
     )
 
 

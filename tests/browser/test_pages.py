@@ -136,6 +136,7 @@ def test_groups_open_to_their_children_and_a_large_one_stays_in_sight(visit, ins
     page.click("[data-toggle=many]")
     expect(page.locator(".node")).to_have_count(1030)
     expect(visit.node("many")).to_be_in_viewport()
+    expect(page.locator(".member").last).to_have_css("stroke-dasharray", "none")  # slow to paint
     page.click('#summary [data-select="health/bad"]')
     expect(visit.node("health/bad")).to_be_in_viewport()
     page.click("[data-toggle=health]")
@@ -145,7 +146,9 @@ def test_groups_open_to_their_children_and_a_large_one_stays_in_sight(visit, ins
 def test_approve_deny_retry_and_edit(visit, installation):
     installation.configure({"probe": PROBES | {"approval": "required"}})
     page = visit.begin()
-    visit.run(plan(branch("a", "echo", {"value": "kept"}), branch("b", "echo"), question="First"))
+    visit.run(plan(branch("a", "echo"), branch("b", "echo"), question="First"))
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
     expect(page.locator("[data-approval]")).to_have_count(2)
     page.locator("[data-approval=a]").get_by_text("Approve").click()
     visit.sees({"a": "succeeded"})
@@ -155,6 +158,7 @@ def test_approve_deny_retry_and_edit(visit, installation):
     visit.sees_turn("partial")
     expect(visit.open("a")).to_contain_text("Approved by admin")
     expect(visit.open("b")).to_contain_text("Denied by admin")
+    assert sum("/approve" in url for url in requested) == 1
 
     visit.press("Retry what is missing")
     visit.press("Approve")
