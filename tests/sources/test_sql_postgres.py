@@ -245,6 +245,15 @@ def _context():
     return ToolContext(window=last_hour(), deadline=4e9, workspace="", actor="", call_id="")
 
 
+async def test_activity_omits_the_sources_own_calls(server, pg):
+    sibling = asyncio.create_task(call(pg, "query", {"sql": "SELECT pg_sleep(600)"}))
+    ((pid,),) = await until(lambda: server.run(SLEEPING))
+    found = await succeed(pg, "activity", {"idle": True})
+    server.run(f"SELECT pg_cancel_backend({pid})")
+    await sibling
+    assert pid not in [row["pid"] for row in found.data["items"]]
+
+
 async def test_a_lost_connection_is_unreachable(server, pg):
     running = asyncio.create_task(fail(pg, "query", {"sql": "SELECT pg_sleep(600)"}))
     ((pid,),) = await until(lambda: server.run(SLEEPING))

@@ -74,7 +74,7 @@ def _sqlite_file(rest: str, folder: Path) -> Path:
 
 def _postgres_keywords(rest: str) -> dict[str, str]:
     fault = ValueError(
-        "the URL must read postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with only libpq's "
+        "the URL must read postgresql://USER:<password>@HOST:PORT/DATABASE, with only libpq's "
         "options after it, and with @ / % and spaces in a name or password percent-encoded"
     )
     try:

@@ -25,6 +25,7 @@ ORDER BY n.nspname, c.relname, a.attnum
 """
 
 # A session that the role may not look into has no state or type, and is listed all the same.
+# A plan's other branches would show as busy sessions, so they are listed only once they are slow.
 ACTIVITY = """
 SELECT pid, datname AS database, usename AS "user", application_name AS application,
   client_addr AS client, state, wait_event_type || ':' || wait_event AS waiting_on,
@@ -34,6 +35,8 @@ SELECT pid, datname AS database, usename AS "user", application_name AS applicat
 FROM pg_stat_activity
 WHERE pid <> pg_backend_pid() AND datname IS NOT NULL
   AND (:idle OR state IS DISTINCT FROM 'idle')
+  AND (usename = session_user AND application_name = 'evidence-planner'
+    AND coalesce(xact_start, backend_start) > now() - interval '10s') IS NOT TRUE
 ORDER BY xact_start NULLS LAST, state_change NULLS LAST, pid
 """
 
