@@ -1,0 +1,74 @@
+"""The cluster's events in a window."""
+
+from collections import Counter
+
+from planner.engine.problems import counted, listed, shorten
+from planner.sources.kubernetes.hiding import hide
+from planner.sources.kubernetes.reader import Object, Reader, Resource
+from planner.sources.kubernetes.rows import Rows, created, time_of
+from planner.tools import Result
+
+EVENTS = Resource("", "v1", "events", "Event")
+
+FIELDS = {
+    "items[].type": "Normal or Warning",
+    "items[].reason": "Such as BackOff or FailedScheduling",
+    "items[].message": "The cluster's words",
+    "items[].kind": "The kind of the object that it is about",
+    "items[].name": "That object's name",
+    "items[].namespace": "That object's namespace, or null",
+    "items[].count": "How often it happened, also outside the window",
+    "items[].first_seen": "RFC 3339",
+    "items[].last_seen": "RFC 3339; after `time` if it went on past the window",
+}
+
+
+async def read_events(reader: Reader, name: str | None, warnings: bool, limit: int) -> Result:
+    start, end = reader.ctx.window.to_json().values()
+    rows = Rows(limit)
+    reasons: Counter[str] = Counter()
+
+    def visit(event: Object) -> None:
+        began = time_of(event.get("firstTimestamp") or event.get("eventTime"))
+        latest = (event.get("series") or {}).get("lastObservedTime") or event.get("lastTimestamp")
+        last = time_of(latest) or began or created(event)
+        first = began or last
+        if first <= end and last >= start:
+            time = last if last <= end else max(first, start)
+            rows.add((time,), lambda: _row(event, time, first, last))
+            if event.get("type") == "Warning":
+                reasons[event.get("reason", "")] += 1
+
+    terms = ["type=Warning"] if warnings else []
+    if name:
+        escaped = name.translate({ord(special): f"\\{special}" for special in "\\,="})
+        terms.append(f"involvedObject.name={escaped}")
+    await reader.scan([EVENTS], visit, {"fieldSelector": ",".join(terms) or None})
+    noun = "warning" if warnings else "event"
+    where = (f" about {name}" if name else "") + f" in {reader.scope}"
+    if not rows.total:
+        summary = f"No {noun}s{where} from {start[:19]}Z to {end[:19]}Z"
+        summary += "; clusters keep events for an hour by default"
+    else:
+        why = listed((f"{count:,} {reason}" for reason, count in reasons.most_common()), 4)
+        summary = f"{counted(rows.total, noun)}{where}"
+        summary += f"; warnings: {why}" if why else ", no warnings"
+    return Result({"items": rows.items()}, summary, None, reader.left_out(rows.cut("events")))
+
+
+def _row(event: Object, time: str, first: str, last: str) -> Object:
+    about, message = event.get("involvedObject", {}), hide(event.get("message", ""))
+    subject = f"{about.get('kind', '')}/{about.get('name', '')}"
+    return {
+        "time": time,
+        "title": shorten(f"{event.get('reason', '')} {subject}: {' '.join(message.split())}", 200),
+        "type": event.get("type"),
+        "reason": event.get("reason"),
+        "message": message,
+        "kind": about.get("kind"),
+        "name": about.get("name"),
+        "namespace": about.get("namespace"),
+        "count": (event.get("series") or {}).get("count") or event.get("count") or 1,
+        "first_seen": first,
+        "last_seen": last,
+    }

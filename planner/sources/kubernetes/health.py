@@ -1,0 +1,48 @@
+"""A table of objects that are each healthy or not, with a summary of why."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from planner.engine.problems import counted, listed
+from planner.sources.kubernetes.hiding import hide, passwords_in
+from planner.sources.kubernetes.reader import Object, Reader, Resource
+from planner.sources.kubernetes.rows import Rows, created
+from planner.tools import Result
+
+
+@dataclass(frozen=True)
+class HealthTable:
+    noun: str
+    resources: Sequence[Resource]
+    row_of: Callable[[Object], Object]
+    """Its `reason` is None when the object is healthy."""
+
+    async def read(
+        self, reader: Reader, selector: str | None, only_unhealthy: bool, limit: int
+    ) -> Result:
+        rows = Rows(limit)
+        reasons: Counter[str | None] = Counter()
+
+        def visit(item: Object) -> None:
+            row = self.row_of(item)
+            reasons[row["reason"]] += 1
+            if row["reason"] or not only_unhealthy:
+                rank = (bool(row["reason"]), created(item))
+                rows.add(rank, lambda: hide(row, passwords_in(item.get("spec"))))
+
+        await reader.scan(self.resources, visit, {"labelSelector": selector or None})
+        items, total = rows.items(), reasons.total()
+        where = f" matching {selector}" if selector else ""
+        where += f" in {reader.scope}" if self.resources[0].namespaced else ""
+        del reasons[None]
+        if reasons:
+            why = listed((f"{count:,} {reason}" for reason, count in reasons.most_common()), 4)
+            names = listed((row["name"] for row in items if row["reason"]), 3)
+            summary = f"{reasons.total():,} of {counted(total, self.noun)}{where} unhealthy"
+            summary += f" ({why}): {names}"
+        elif total:
+            summary = f"{counted(total, self.noun)}{where}, none unhealthy"
+        else:
+            summary = f"No {self.noun}s{where}"
+        return Result({"items": items}, summary, None, reader.left_out(rows.cut(f"{self.noun}s")))
