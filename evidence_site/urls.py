@@ -1,6 +1,6 @@
 from django.urls import path
 
-from planner.web import errors, health, home, plan_form, signing_in, turn_page
+from planner.web import errors, health, home, plan_form, signing_in, sources_page, turn_page
 from planner.web.api import api
 
 turn = "turns/<str:turn>"
@@ -11,6 +11,8 @@ urlpatterns = [
     path("sign-in", signing_in.explain, name="sign-in"),
     path("sign-in/<str:code>", signing_in.redeem, name="redeem"),
     path("sign-out", signing_in.sign_out, name="sign-out"),
+    path("sources", sources_page.sources, name="sources"),
+    path("sources/<str:name>", sources_page.source, name="source"),
     path("turns", home.history, name="history"),
     path("turns/new", plan_form.new_turn, name="new-turn"),
     path("turns/preview", plan_form.preview, name="preview"),

@@ -1,6 +1,7 @@
 """Tries each source, and says what is wrong with it."""
 
 import asyncio
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -21,6 +22,7 @@ class Health:
     name: str
     kind: str
     place: str
+    at: float = field(default_factory=time.time)
     ok: bool = False
     detail: str = f"No answer within {CHECK_SECONDS:g}s"
     tools: list[dict[str, Any]] = field(default_factory=list)

@@ -16,7 +16,7 @@ from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.engine.document import Document, Location, read_document
 from planner.engine.limits import Limits
 from planner.engine.problems import Refused, did_you_mean, listed, quoted
-from planner.sources.kinds import kind_names, load_kind
+from planner.sources.kinds import BrokenKind, is_kind, kind_names, load_kind
 from planner.tools.arguments import reason_of
 from planner.tools.hooks import Hook
 from planner.tools.redaction import redact_text
@@ -108,12 +108,17 @@ class _Reader:
         kind = values.get("kind") if isinstance(values, dict) else None
         if not NAME.fullmatch(name):
             self._report(at, f"The name {quoted(name)} may hold only letters, digits, _ and -.")
-        if kind not in (kinds := kind_names()):
+        if not is_kind(kind):
+            kinds = kind_names()
             hint = did_you_mean(str(kind), kinds) or f" The kinds are: {listed(kinds, 30)}."
             wrong = f"Unknown kind {quoted(kind)}." if kind else f"'{name}' needs a 'kind'."
             self._report((*at, "kind"), wrong + hint)
             return None
-        settings = self._section(load_kind(kind).settings_model, values, at)
+        try:
+            settings = self._section(load_kind(str(kind)).settings_model, values, at)
+        except BrokenKind as error:
+            self._report((*at, "kind"), str(error))
+            return None
         if settings and SAMPLE_WORKSPACE in settings.workspaces:
             message = f"The workspace '{SAMPLE_WORKSPACE}' is the sample's, and open to every user."
             self._report((*at, "workspaces"), message)

@@ -1,5 +1,5 @@
 # Evidence Planner's configuration. A change takes effect without a restart.
-# Paths are relative to this file. Try the sources with: evidence-planner sources
+# Paths are relative to this file. The Sources page tries each source.
 
 sources:
   # repo: {kind: git, path: /srv/checkout}

@@ -128,6 +128,7 @@ def _identity(submission: Submission) -> dict[str, str]:
         return {}
     request = [
         submission.plan.text if submission.plan else submission.playbook,
+        submission.question,
         document_of([submission.params, submission.sources, submission.investigation]).value,
     ]
     key = [submission.workspace, submission.actor, submission.idempotency_key]

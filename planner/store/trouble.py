@@ -40,5 +40,6 @@ def notice_for(turn: str) -> str | None:
             "The turn resumes as soon as a worker can take it; nothing recorded is lost."
         )
     if not leases.live_workers():
-        return "No worker is running, so this turn waits. Start one with: evidence-planner worker"
+        start = f"{settings.EVIDENCE_COMMAND} worker"
+        return f"No worker is running, so this turn waits. Start one with: {start}"
     return None

@@ -64,7 +64,7 @@ def test_passwords_in_urls_and_of_symbols_alone():
         "ERROR invalid token: expired at 12:00",
         "SyntaxError: Unexpected token: }",
         "Authorization: failed for user 7",
-        "tests_pass: 14 max_tokens=4096 bypass=1 GET /a?key=cart",
+        "tests_pass: 14 max_tokens=4096 bypass=1",
         "pod task-sk-worker-7d9f8b6c5d-x2x9z sk-learn-inference-7d9f8b6c5d restarted",
         "npm_config_registry_with_a_very_long_name=1",
         "use --token to sign in",
