@@ -22,7 +22,7 @@ class Finished:
     stderr: bytes
     """Its start; ends with a whole line if there was more."""
     overflowed: bool
-    """The program wrote more than `max_stdout` and was killed, so its exit code says nothing."""
+    """It wrote over `max_stdout`. Without `keep_end` it was killed: its exit code says nothing."""
 
 
 async def run_process(
@@ -31,9 +31,13 @@ async def run_process(
     environment: Mapping[str, str],
     folder: Path | None = None,
     max_stdout: int = MAX_REPLY_BYTES,
+    keep_end: bool = False,
 ) -> Finished:
-    """The program sees `environment` alone and has no input. A cancel kills it and its children."""
-    output = _Output(max_stdout)
+    """The program sees `environment` alone and has no input. A cancel kills it and its children.
+
+    With `keep_end` it may write any amount, of which the last `max_stdout` bytes are kept.
+    """
+    output = _Output(max_stdout, keep_end)
     try:
         transport, _ = await asyncio.get_running_loop().subprocess_exec(
             lambda: output,
@@ -43,13 +47,8 @@ async def run_process(
             cwd=folder,
             start_new_session=True,
         )
-    except ValueError as error:
-        message = f"An argument cannot be given to {arguments[0]}: {error}"
-        raise ToolError("invalid_arguments", message) from None
-    except OSError as error:
-        culprit = f" ({error.filename})" if error.filename not in (None, arguments[0]) else ""
-        message = f"Cannot run {arguments[0]}: {error.strerror}{culprit}"
-        raise ToolError("source_error", message) from None
+    except (ValueError, OSError) as error:
+        raise cannot_run(arguments[0], error) from None
     try:
         await output.complete.wait()
     finally:
@@ -61,10 +60,18 @@ async def run_process(
     return output.finished()
 
 
+def cannot_run(program: str, error: ValueError | OSError) -> ToolError:
+    if not isinstance(error, OSError):
+        return ToolError("invalid_arguments", f"An argument cannot be given to {program}: {error}")
+    culprit = f" ({error.filename})" if error.filename not in (None, program) else ""
+    return ToolError("source_error", f"Cannot run {program}: {error.strerror}{culprit}")
+
+
 class _Output(asyncio.SubprocessProtocol):
     _transport: asyncio.SubprocessTransport
 
-    def __init__(self, max_stdout: int) -> None:
+    def __init__(self, max_stdout: int, keep_end: bool) -> None:
+        self._keep_end = keep_end
         self.exited = asyncio.Event()
         self.complete = asyncio.Event()
         self._limits = {1: max_stdout, 2: MAX_STDERR_BYTES}
@@ -77,6 +84,11 @@ class _Output(asyncio.SubprocessProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         room = self._limits[fd] - len(self._held[fd])
+        if fd == 1 and self._keep_end and len(data) > room:
+            self._held[fd] += data
+            del self._held[fd][: len(data) - room]
+            self._overflowed.add(fd)
+            return
         self._held[fd] += data[:room]
         if len(data) > room:
             self._overflowed.add(fd)
