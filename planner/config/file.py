@@ -12,6 +12,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, Field, PositiveInt, ValidationError
 from pydantic_core import ErrorDetails
 
+from planner.agent.settings import AgentSettings, ModelSettings
+from planner.analysis.source import ANALYSIS
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.engine.document import Document, Location, read_document
 from planner.engine.limits import Limits
@@ -48,12 +50,16 @@ class _File(Section):
     playbooks: RelativePath | None = None
     hooks: OneOrMore[str] = []
     sources: dict[str, Any] = {}
+    model: ModelSettings | None = None
+    agents: dict[str, AgentSettings] = {}
 
 
 @dataclass(frozen=True)
 class Config:
     limits: Limits
-    playbooks: Path | None
+    playbooks: Path
+    model: ModelSettings | None
+    agents: dict[str, AgentSettings]
     hooks: list[Hook]
     sources: dict[str, SourceSettings]
     places: dict[str, str]
@@ -93,11 +99,15 @@ class _Reader:
         }
         if top.playbooks and not top.playbooks.is_dir():
             self._report(("playbooks",), f"There is no folder {top.playbooks}.")
+        if top.agents and not top.model:
+            self._report(("agents",), "Agents need a 'model'.")
         if self._mistakes:
             raise ConfigError(redact_text("\n".join(text for _, text in sorted(self._mistakes))))
         return Config(
             limits=Limits(**top.limits.model_dump()),
-            playbooks=top.playbooks,
+            playbooks=top.playbooks or self._path.parent / "playbooks",
+            model=top.model,
+            agents=top.agents,
             hooks=list(filter(None, hooks)),
             sources={name: settings for name, settings in sources.items() if settings},
             places={name: self._place(("sources", name)) for name in sources},
@@ -108,6 +118,8 @@ class _Reader:
         kind = values.get("kind") if isinstance(values, dict) else None
         if not NAME.fullmatch(name):
             self._report(at, f"The name {quoted(name)} may hold only letters, digits, _ and -.")
+        if name == ANALYSIS.source.name:
+            self._report(at, f"The name '{name}' is kept for the analysis tools.")
         if not is_kind(kind):
             kinds = kind_names()
             hint = did_you_mean(str(kind), kinds) or f" The kinds are: {listed(kinds, 30)}."

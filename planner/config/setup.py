@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from planner.analysis.source import ANALYSIS
 from planner.config.file import Config, ConfigError
 from planner.config.playbooks import playbooks_in
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
@@ -29,12 +30,12 @@ class Setup:
     @classmethod
     def build(cls, config: Config, sample_folder: Path, kept: Mapping[str, Registered]) -> Self:
         """A source in `kept` whose settings are unchanged keeps its connections and breaker."""
+        for secret in secrets_in([config.sources, config.model]):
+            # Read now so that it is redacted from the start. A missing one fails its calls.
+            with suppress(ToolError):
+                secret.read()
         sources = {}
         for name, settings in config.sources.items():
-            for secret in secrets_in(settings):
-                # Read now so that it is redacted from the start. A missing one fails its calls.
-                with suppress(ToolError):
-                    secret.read()
             if name in kept and kept[name].source.settings == settings:
                 sources[name] = kept[name]
             else:
@@ -54,21 +55,24 @@ class Setup:
         return {name for settings in self.config.sources.values() for name in settings.workspaces}
 
     def registry(self, workspace: str) -> Registry:
+        own = {
+            name: entry
+            for name, entry in self.sources.items()
+            if workspace in entry.source.settings.workspaces
+        }
         if workspace == SAMPLE_WORKSPACE:
-            return sample_registry(self.sample_folder)
-        return Registry(
-            {
-                name: entry
-                for name, entry in self.sources.items()
-                if workspace in entry.source.settings.workspaces
-            }
-        )
+            own = dict(sample_registry(self.sample_folder).entries)
+        return Registry(own | {ANALYSIS.source.name: ANALYSIS})
 
     def gate(self, workspace: str) -> Gate:
         return Gate(self.registry(workspace), self.config.hooks)
 
     def catalogue(self, workspace: str) -> Catalogue:
-        return Catalogue(self.registry(workspace).specs(), playbooks_in(self.config.playbooks))
+        agents = {
+            name: own.description or own.instructions for name, own in self.config.agents.items()
+        }
+        playbooks = playbooks_in(self.config.playbooks)
+        return Catalogue(self.registry(workspace).specs(), playbooks, agents)
 
     def source_limit(self, name: str) -> int:
         settings = self.config.sources.get(name)

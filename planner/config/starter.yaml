@@ -10,6 +10,9 @@ sources:
 # Any source also takes workspaces, max_concurrency, timeout and approval: required.
 # Secrets never go in this file: name a variable (token_env) or a file (token_file).
 
+# To ask questions in plain words. The provider is openai (also for local servers) or anthropic.
+# model: {provider: openai, name: NAME, base_url: "http://localhost:11434/v1"}
+
 # playbooks: ./playbooks   # a folder of saved plans, NAME.yaml
 # hooks: [my_hooks:audit]
 # limits: {max_concurrency: 64, max_branches: 1024, max_result_bytes: 16777216}

@@ -66,3 +66,5 @@ class SourceSpec:
 class Catalogue:
     sources: Mapping[str, SourceSpec]
     playbooks: Mapping[str, Callable[[], Document]] = field(default_factory=dict)
+    agents: Mapping[str, str] = field(default_factory=dict)
+    """Each sub-agent's description, by name."""

@@ -32,7 +32,9 @@ def skipped_after(state: TurnState, node: Node, needed: Node, now: float) -> Set
 def group_settled(state: TurnState, group: Node, now: float) -> Settled:
     children = list(group.children.values())
     entry = _with_tally(group, Settled(at=now, path=group.path, status="succeeded"))
-    if missing := [child for child in children if child.is_missing and not child.excused]:
+    if failure := group.dialogue and group.dialogue.failure:
+        entry.status, entry.category, entry.message = "failed", failure.category, failure.message
+    elif missing := [child for child in children if child.is_missing and not child.excused]:
         root = _root_failure(state, missing[0])
         entry.status, entry.category, entry.cause = "failed", root.category, root.path
         if entry.category == "no_input":
@@ -62,9 +64,10 @@ def stopped(node: Node, category: Category, message: str, now: float) -> Settled
 
 def final_status(state: TurnState) -> TurnStatus:
     missing = [node for node in state.nodes.values() if node.is_missing]
-    if missing and not any(leaf.status == "succeeded" for leaf in state.leaves()):
+    unanswered = state.root.dialogue is not None and state.root.report is None
+    if (missing or unanswered) and not any(leaf.status == "succeeded" for leaf in state.leaves()):
         return "failed"
-    return "succeeded" if all(node.excused for node in missing) else "partial"
+    return "partial" if unanswered or not all(node.excused for node in missing) else "succeeded"
 
 
 def note_cut_inputs(entry: Settled, node: Node, inputs: Iterable[str]) -> Settled:
@@ -82,6 +85,9 @@ def _with_tally(group: Node, entry: Settled) -> Settled:
     succeeded = sum(result.status == "succeeded" for result in results)
     entry.summary = f"{succeeded:,} of {len(results):,} succeeded" if results else "Nothing matched"
     entry.sha256 = digest([result.sha256 for result in results])
+    if group.dialogue:
+        report = group.report
+        entry.summary = shorten(" ".join(report.summary.split()), 300) if report else "No report"
     if group.opened and group.opened.matched > len(results):
         entry.truncated = True
         rest = counted(group.opened.matched - len(results), "more item")

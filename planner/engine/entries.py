@@ -50,7 +50,7 @@ class Accepted(Entry, kind="accepted"):
     workspace: str
     actor: str
     origin: str
-    """What brought the plan: form, api, command or sample."""
+    """What brought the plan: form, api, mcp, command, alert or sample."""
     question: str
     window: dict[str, str]
     plan: dict[str, Any]
@@ -59,19 +59,10 @@ class Accepted(Entry, kind="accepted"):
     params: dict[str, Any] = field(default_factory=dict)
     """As the caller gave them."""
     sources: dict[str, str] = field(default_factory=dict)
-    stays_open: bool = False
-    """The turn takes further revisions, and ends only after `Closed`."""
-
-
-@dataclass(kw_only=True)
-class Extended(Entry, kind="extended"):
-    actor: str
-    branches: list[dict[str, Any]]
-
-
-@dataclass(kw_only=True)
-class Closed(Entry, kind="closed"):
-    pass
+    asks_model: bool = False
+    """The plan starts empty, and the turn takes revisions until the model is done."""
+    review: bool = False
+    """Each of the model's plans waits for a person."""
 
 
 @dataclass(kw_only=True)
@@ -131,6 +122,8 @@ class Opened(BranchEntry, kind="opened"):
     """A short label for each child of a `for_each`."""
     matched: int = 0
     args: dict[str, Any] | None = None
+    objective: str = ""
+    """For a sub-agent, as resolved."""
 
 
 @dataclass(kw_only=True)
@@ -190,3 +183,66 @@ class Late(BranchEntry, kind="late"):
     returned_at: float
     lost: bool = False
     """It was a success, returned in time and before any cancel."""
+
+
+@dataclass(kw_only=True)
+class ModelEntry(Entry):
+    path: str = ""
+    """The sub-agent's group, or nothing for the turn itself."""
+
+
+@dataclass(kw_only=True)
+class Replied(ModelEntry, kind="replied"):
+    model: str
+    text: str = ""
+    calls: list[dict[str, Any]] = field(default_factory=list)
+    """Each with `id`, `name`, `arguments`, and an `answer` unless evidence answers it."""
+    remark: str = ""
+    """What the model is told about the reply as a whole."""
+    wasted: bool = False
+    draft: dict[str, Any] | None = None
+    """A report that was sent back, as a `Reported` entry."""
+    carry: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0.0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    estimated: bool = False
+    """The server gave no counts."""
+    scale: float = 1.0
+    """The share of its configured context that the model turned out to take."""
+
+
+@dataclass(kw_only=True)
+class Extended(ModelEntry, kind="extended"):
+    actor: str
+    origin: str
+    call: str
+    """The function call of the latest reply that these branches answer."""
+    branches: list[dict[str, Any]]
+    written: list[Any]
+    edited: bool = False
+    accepted_by: str | None = None
+
+
+@dataclass(kw_only=True)
+class Proposed(ModelEntry, kind="proposed"):
+    additions: list[dict[str, Any]]
+    """The `Extended` entries that wait for a person."""
+
+
+@dataclass(kw_only=True)
+class Reported(ModelEntry, kind="reported"):
+    summary: str
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    unsupported: list[dict[str, Any]] = field(default_factory=list)
+
+    def document(self) -> dict[str, Any]:
+        return {"summary": self.summary, "findings": self.findings, "unsupported": self.unsupported}
+
+
+@dataclass(kw_only=True)
+class Closed(ModelEntry, kind="closed"):
+    """The model's work ends without a report."""
+
+    category: Category
+    message: str

@@ -25,6 +25,8 @@ class Flow:
         self.calls = CallQueue(state)
         self.arguments: dict[Node, dict[str, Any]] = {}
         self.backing_off: dict[Node, None] = {}
+        self.thinking: dict[Node, None] = {}
+        """The scopes that wait for their model's next reply."""
         self.timed_groups: dict[Node, None] = {state.root: None}
         self._state = state
         self._resolver = resolver
@@ -74,6 +76,7 @@ class Flow:
         self.arguments.pop(node, None)
         self.backing_off.pop(node, None)
         self.timed_groups.pop(node, None)
+        self.thinking.pop(node, None)
         self.windows.leave_if_done(node)
         self._to_review.extend(self._watchers.pop(node, ()))
         if not group.unsettled_by_wave:
@@ -112,6 +115,8 @@ class Flow:
         try:
             if node.spec.each:
                 self._resolver.items(node)
+            elif node.dialogue:
+                self._resolver.task(node)
             else:
                 self.arguments[node] = self._resolver.arguments(node)
         except NullReference as error:
@@ -148,6 +153,8 @@ class Flow:
             if not node.children and (excess := self._excess(node, len(items))):
                 return self._give_up(node, "too_large", excess, now)
             entry.items, entry.matched = list(map(self._resolver.label, items)), len(matched)
+        elif node.dialogue:
+            entry.objective, entry.args = self._resolver.task(node)
         else:
             entry.args = self._resolver.recorded(self.arguments[node])
         self.record(entry)
@@ -164,9 +171,12 @@ class Flow:
         return f"{items:,} items matched, but {limit}; narrow the list or set max_items"
 
     def _close(self, group: Node, now: float) -> None:
-        if group.parent is not None:
+        if group.dialogue and group.dialogue.is_open:
+            if not group.dialogue.proposal:
+                self.thinking[group] = None
+        elif group.parent is not None:
             self.record(endings.group_settled(self._state, group, now))
-        elif not self._state.is_open:
+        else:
             self.record(Ended(at=now, status=endings.final_status(self._state)))
 
     def _give_up(self, node: Node, category: Category, message: str, now: float) -> None:

@@ -6,7 +6,7 @@ events again.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from planner.engine import attempts, endings
@@ -17,10 +17,12 @@ from planner.engine.flow import Flow
 from planner.engine.limits import APPROVAL_TIMEOUT, Limits
 from planner.engine.nodes import Node
 from planner.engine.outcomes import Failure, Outcome, Success
-from planner.engine.plan import Branch
 from planner.engine.queues import needs_idle_worker
 from planner.engine.resolving import Resolver, is_wanted
 from planner.engine.state import TurnState
+
+Round = tuple[str, int]
+"""A scope's call id, and how many replies it has had."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,16 +98,19 @@ class Machine:
                 self._flow.record(e.Interrupted(at=now, path=path, crashed=False))
             self._flow.record(e.Released(at=now))
 
-    def extend(self, branches: list[Branch], actor: str, now: float) -> None:
-        """Add a revision to a turn that stays open."""
-        assert self.state.is_open and not self.state.finished
-        self._flow.record(e.Extended(at=now, actor=actor, branches=[b.to_json() for b in branches]))
-        for branch in branches:
-            self._flow.review(self.state.nodes[branch.id])
+    def rounds_wanted(self) -> dict[Round, Node]:
+        """The scopes whose model has to be asked now."""
+        scopes = self._flow.thinking if self.state.worker else {}
+        return {(s.call_id, len(s.dialogue.replies)): s for s in scopes if s.dialogue}
 
-    def close(self, now: float) -> None:
-        self._flow.record(e.Closed(at=now))
-        self._flow.review(self.state.root)
+    def hear(self, scope: Node, entries: Iterable[e.Entry], now: float) -> None:
+        """A model's reply with all that follows from it: a revision, a report or a failure."""
+        self._flow.thinking.pop(scope, None)
+        for entry in entries:
+            self._flow.record(replace(entry, at=now))
+            for added in entry.branches if isinstance(entry, e.Extended) else ():
+                self._flow.review(scope.children[added["id"]])
+        self._flow.review(scope)
 
     def finish(self, slot: Slot, outcome: Outcome | None, returned_at: float, now: float) -> None:
         """A call has stopped. It has no outcome if it was cancelled."""
@@ -142,6 +147,9 @@ class Machine:
             if node.asked and node.asked.at + APPROVAL_TIMEOUT <= now:
                 flow.record(e.Decided(at=now, path=node.path, approved=False))
                 flow.review(node)
+        if state.proposal and state.proposal.at + APPROVAL_TIMEOUT <= now:
+            unanswered = "Nobody accepted the model's plan within an hour"
+            self.hear(state.root, [e.Closed(at=now, category="denied", message=unanswered)], now)
         for node in [n for n in flow.backing_off if (n.retry_at or 0) <= now]:
             del flow.backing_off[node]
             flow.review(node)
@@ -203,7 +211,7 @@ class Machine:
 
     def _succeed(self, node: Node, success: Success, ended_at: float, now: float) -> None:
         self._new_evidence[node.call_id] = success.encoded
-        if is_wanted(self.state, node):
+        if is_wanted(node):
             self.resolver.evidence[node.call_id] = success.data
         self._flow.record(attempts.succeeded(node, success, ended_at, now))
 
@@ -227,8 +235,8 @@ class Machine:
             self._flow.record(entry)
         if group.parent:
             self._flow.record(endings.stopped(group, "timeout", message, now))
-        elif self.state.is_open:
-            self.close(now)
+        elif group.dialogue and group.dialogue.is_open:
+            self.hear(group, [e.Closed(at=now, category="timeout", message=message)], now)
 
     def _time_left(self, group: Node, now: float) -> float:
         left = (group.spec.timeout or 0) - (self.state.clock(now) - group.opened_on_clock)
@@ -243,5 +251,7 @@ class Machine:
         yield from (n.retry_at for n in self._flow.backing_off if n.retry_at and n.retry_at > now)
         for node in self.state.awaiting_approval.values():
             yield node.asked.at + APPROVAL_TIMEOUT if node.asked else now
+        if self.state.proposal:
+            yield self.state.proposal.at + APPROVAL_TIMEOUT
         if self.state.clock_runs:
             yield from (now + self._time_left(group, now) for group in self._flow.timed_groups)

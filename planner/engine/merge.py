@@ -1,7 +1,6 @@
 """The turn document: every branch's evidence, in declared order."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from planner.engine.nodes import Node
 from planner.engine.scorecard import milliseconds, scorecard, turn_duration
@@ -11,8 +10,10 @@ from planner.engine.windows import format_time
 
 FORMAT = 1
 
-Evidence = Mapping[str, Any]
-"""Stored data, by call id."""
+
+class Evidence(Protocol):
+    def get(self, call_id: str, /) -> Any:
+        """A call's stored data."""
 
 
 def turn_document(state: TurnState, evidence: Evidence) -> dict[str, Any]:
@@ -40,7 +41,8 @@ def turn_document(state: TurnState, evidence: Evidence) -> dict[str, Any]:
             for node in state.root.descendants()
             if node.result and node.is_missing
         ],
-        "report": None,
+        "report": state.root.report and state.root.report.document(),
+        "model": _model(state),
         "scorecard": scorecard(state),
     }
 
@@ -52,12 +54,13 @@ def branch_document(
     age = age_when_reused(state, node)
     return {
         "id": node.path,
-        "objective": spec.objective,
+        "objective": (node.opened and node.opened.objective) or spec.objective,
         "call_id": node.call_id,
         "revision": node.revision,
         "wave": spec.wave,
         "tool": spec.tool,
         "playbook": spec.playbook,
+        "agent": spec.agent,
         "source": spec.source,
         "evidence_type": "other" if node.is_group else spec.evidence_type or "other",
         "args": spec.args if node.args is None else node.args,
@@ -90,6 +93,8 @@ def branch_document(
 def data_of(node: Node, evidence: Evidence) -> Any:
     if not node.is_group:
         return evidence.get(node.call_id) if node.status == "succeeded" else None
+    if node.dialogue:
+        return node.report and node.report.document()
     if node.opened is None:
         return None
     by_id = {name: data_of(child, evidence) for name, child in node.children.items()}
@@ -101,6 +106,21 @@ def age_when_reused(state: TurnState, node: Node) -> float | None:
     if node.status != "succeeded" or node.revision >= state.run_revision or not node.ended_at:
         return None
     return state.revisions[state.run_revision - 1].at - node.ended_at
+
+
+def _model(state: TurnState) -> dict[str, Any] | None:
+    dialogue, replies, proposal = state.root.dialogue, state.replies, state.proposal
+    if not (dialogue or replies):
+        return None
+    failure = dialogue.failure if dialogue else None
+    return {
+        "name": replies[-1].model if replies else None,
+        "calls": len(replies),
+        "input_tokens": sum(reply.input_tokens for reply in replies),
+        "output_tokens": sum(reply.output_tokens for reply in replies),
+        "proposal": proposal and [b for added in proposal.additions for b in added["written"]],
+        "error": failure and {"category": failure.category, "message": failure.message},
+    }
 
 
 def _approval(node: Node) -> dict[str, Any] | None:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from planner.engine.entries import ApprovalAsked, Decided, Opened, Settled
+from planner.engine.dialogue import Dialogue
+from planner.engine.entries import ApprovalAsked, Decided, Opened, Reported, Settled
 from planner.engine.limits import DEFAULT_PARALLEL
 from planner.engine.outcomes import Category
 from planner.engine.plan import Branch
@@ -54,13 +55,15 @@ class Node:
     unsettled_by_wave: Counter[int] = field(default_factory=Counter)
     awaited: set[str] = field(default_factory=set)
     """The children that others wait for."""
+    dialogue: Dialogue | None = None
+    """Where a model chooses the children."""
 
     def __repr__(self) -> str:
         return f"<{self.path} {self.status}>"
 
     @property
     def is_group(self) -> bool:
-        return self.spec.each or self.spec.body is not None
+        return self.spec.each or self.spec.body is not None or self.spec.agent is not None
 
     @property
     def is_item(self) -> bool:
@@ -75,6 +78,22 @@ class Node:
     def declared(self) -> "Node":
         """The branch as the plan declares it: itself, or the `for_each` that made it."""
         return self.group if self.is_item else self
+
+    @property
+    def depth(self) -> int:
+        """How many declared groups it is, or is in."""
+        return sum(node.is_group and not node.is_item for node in self.lineage())
+
+    @property
+    def report(self) -> Reported | None:
+        return self.dialogue.report if self.dialogue else None
+
+    @property
+    def holds_evidence(self) -> bool:
+        """A sub-agent that only talked has succeeded, but there is nothing in it to cite."""
+        if self.children:
+            return any(child.holds_evidence for child in self.children.values())
+        return self.status == "succeeded" and self.dialogue is None
 
     @property
     def label(self) -> str:
@@ -155,6 +174,7 @@ class Node:
             path=f"{self.path}/{spec.id}" if self.path else spec.id,
             window=resolve_window(spec.window, self.window),
             revision=revision,
+            dialogue=Dialogue() if spec.agent and not spec.each else None,
         )
         self.unsettled_by_wave[spec.wave] += 1
         self.awaited.update(spec.prerequisites)

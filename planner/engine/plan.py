@@ -20,6 +20,7 @@ class Branch:
     source: str | None = None
     evidence_type: EvidenceType | None = None
     playbook: str | None = None
+    agent: str | None = None
     body: "Plan | None" = None
     args: dict[str, Any] = field(default_factory=dict)
     depends_on: list[str] = field(default_factory=list)
@@ -54,7 +55,11 @@ class Branch:
 
     @property
     def calls_per_item(self) -> int:
-        return self.body.calls if self.body else 1
+        return self.body.calls if self.body else 0 if self.agent else 1
+
+    @property
+    def callee(self) -> str:
+        return self.tool or (f"agent {self.agent}" if self.agent else f"playbook {self.playbook}")
 
     def to_json(self) -> dict[str, Any]:
         stored = {name: value for name, value in vars(self).items() if value}

@@ -1,7 +1,17 @@
-"""What a person can ask of a turn: cancel, decide, retry. None of them needs a worker."""
+"""What a person can ask of a turn: cancel, decide, accept, retry. None of them needs a worker."""
+
+from dataclasses import replace
 
 from planner.engine.endings import wind_up
-from planner.engine.entries import Cancelled, Decided, Ended, Entry, Retried
+from planner.engine.entries import (
+    Cancelled,
+    Decided,
+    Ended,
+    Entry,
+    Extended,
+    Retried,
+    entry_from_json,
+)
 from planner.engine.nodes import Node
 from planner.engine.state import TurnState
 
@@ -33,13 +43,30 @@ def decide(
 def retry(state: TurnState, actor: str, now: float) -> list[Entry]:
     if not state.finished:
         raise NotNow("The turn has not ended yet.")
+    if not can_retry(state):
+        return []
     entry = Retried(at=now, actor=actor, rerun=[], reopened=[])
     _choose_reruns(state.root, entry)
-    return [_applied(state, entry)] if entry.rerun or entry.reopened else []
+    return [_applied(state, entry)]
 
 
 def can_retry(state: TurnState) -> bool:
-    return state.finished and any(map(_worth_retrying, state.root.children.values()))
+    root = state.root
+    unanswered = root.dialogue is not None and root.report is None
+    return state.finished and (unanswered or any(map(_worth_retrying, root.children.values())))
+
+
+def proposed(state: TurnState, rounds: int | None = None) -> list[Extended]:
+    """What the model wants to add. `rounds` ties a request to the proposal that was shown."""
+    dialogue = state.root.dialogue
+    if not (dialogue and state.proposal and rounds in (None, len(dialogue.replies))):
+        raise NotNow("That plan is no longer waiting to be accepted.")
+    additions = map(entry_from_json, state.proposal.additions)
+    return [addition for addition in additions if isinstance(addition, Extended)]
+
+
+def accept(state: TurnState, additions: list[Extended], actor: str, now: float) -> list[Entry]:
+    return [_applied(state, replace(one, at=now, accepted_by=actor)) for one in additions]
 
 
 def _choose_reruns(group: Node, entry: Retried) -> None:

@@ -25,12 +25,12 @@ def evidence_wanted(state: TurnState) -> list[str]:
     return [
         node.call_id
         for node in state.nodes.values()
-        if node.status == "succeeded" and not node.is_group and is_wanted(state, node)
+        if node.status == "succeeded" and not node.is_group and is_wanted(node)
     ]
 
 
-def is_wanted(state: TurnState, node: Node) -> bool:
-    return state.is_open or any(n.spec.id in n.group.awaited for n in node.lineage())
+def is_wanted(node: Node) -> bool:
+    return any(n.group.dialogue or n.spec.id in n.group.awaited for n in node.lineage())
 
 
 class Resolver:
@@ -74,6 +74,12 @@ class Resolver:
         if resolved != spec.args and weighs_over(resolved, 2 * MAX_REPLY_BYTES):
             raise BadReference("The arguments come to more than 64 MiB.")
         return resolved
+
+    def task(self, agent: Node) -> tuple[str, dict[str, Any]]:
+        """A sub-agent's objective, and what it is given: its arguments and its item."""
+        objective = as_text(fill(agent.spec.objective, partial(self._evaluate, agent)))
+        item = {"item": self.items(agent.group)[agent.position]} if agent.is_item else {}
+        return shorten(self.redact(objective), 8000), self.recorded(item | self.arguments(agent))
 
     def recorded(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """Arguments as the journal keeps them."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Self
 
 from planner.engine import entries as e
+from planner.engine.dialogue import Dialogue
 from planner.engine.nodes import Attempt, Node
 from planner.engine.outcomes import Category
 from planner.engine.plan import Branch, Plan
@@ -19,7 +20,7 @@ class TurnState:
         self.revision = 1
         self.revisions: list[e.Accepted | e.Extended | e.Retried] = [accepted]
         self.seq = 1
-        self.is_open = accepted.stays_open
+        self.replies: list[e.Replied] = []
         self.worker: str | None = None
         self.cancel: e.Cancelled | None = None
         self.held_back: dict[str, str] = {}
@@ -34,6 +35,7 @@ class TurnState:
         window = Window.from_json(accepted.window)
         whole = Branch(id="", body=self.plan, timeout=self.plan.timeout)
         self.root = Node(accepted.turn, whole, None, 0, "", window, 1, status="running")
+        self.root.dialogue = Dialogue() if accepted.asks_model else None
         self.nodes: dict[str, Node] = {}
         self._adopt(self.root, self.plan.branches, 1)
 
@@ -44,6 +46,7 @@ class TurnState:
         self.ended_at: float | None = None
         self.peak_concurrency = 0
         self.lost_results = 0
+        self.tokens = 0
         self._spent = 0.0
 
     @classmethod
@@ -63,7 +66,16 @@ class TurnState:
     @property
     def clock_runs(self) -> bool:
         """Whether time counts against the turn's timeout."""
-        return self.worker is not None and bool(self.running or not self.awaiting_approval)
+        waits_for_person = bool(self.awaiting_approval or self.proposal)
+        return self.worker is not None and bool(self.running or not waits_for_person)
+
+    @property
+    def proposal(self) -> e.Proposed | None:
+        """The model's plan, while it waits for a person."""
+        return self.root.dialogue.proposal if self.root.dialogue and not self.finished else None
+
+    def scope(self, path: str) -> Node:
+        return self.nodes[path] if path else self.root
 
     def clock(self, now: float) -> float:
         """How much of its timeout the turn has used."""
@@ -84,8 +96,27 @@ class TurnState:
         self.seq += 1
         if isinstance(entry, e.BranchEntry):
             self._apply_to_branch(entry, self.nodes[entry.path])
+        elif isinstance(entry, e.ModelEntry):
+            self._apply_to_dialogue(entry, self.scope(entry.path))
         else:
             self._apply_to_turn(entry)
+
+    def _apply_to_dialogue(self, entry: e.ModelEntry, scope: Node) -> None:
+        assert scope.dialogue is not None, f"no model leads '{scope.path}'"
+        scope.dialogue.apply(entry)
+        if isinstance(entry, e.Replied):
+            self.replies.append(entry)
+            self.tokens += entry.input_tokens + entry.output_tokens
+        elif isinstance(entry, e.Extended):
+            if scope is self.root and self.revision == 1 and not scope.children:
+                self.revisions[0] = entry  # the question alone was no plan yet
+            elif scope is self.root:
+                self._revise(entry)
+            added = Plan(branches=list(map(Branch.from_json, entry.branches)))
+            self.calls += added.calls
+            # A sub-agent's ids must not depend on how far its siblings have come.
+            revision = self.revision if scope is self.root else scope.revision
+            self._adopt(scope, added.branches, revision)
 
     def _apply_to_turn(self, entry: e.Entry) -> None:
         match entry:
@@ -100,15 +131,8 @@ class TurnState:
                 self.held_back = entry.reasons
             case e.Cancelled():
                 self.cancel = entry
-            case e.Closed():
-                self.is_open = False
             case e.Ended():
                 self.status, self.worker, self.ended_at = entry.status, None, entry.at
-            case e.Extended():
-                self._revise(entry)
-                added = Plan(branches=list(map(Branch.from_json, entry.branches)))
-                self.calls += added.calls
-                self._adopt(self.root, added.branches, self.revision)
             case e.Retried():
                 self._revise(entry)
                 self._retry(entry)
@@ -176,10 +200,12 @@ class TurnState:
     def _retry(self, entry: e.Retried) -> None:
         self.status, self.cancel = "queued", None
         self._begin_run()
+        self.root.dialogue = self.root.dialogue and self.root.dialogue.reopened()
         for path in entry.reopened:
             old = self.nodes[path]
             group = old.group.adopt(old.spec, self.revision)
             group.children, group.awaited, group.opened = old.children, old.awaited, old.opened
+            group.dialogue = old.dialogue and old.dialogue.reopened()
             for child in group.children.values():
                 child.parent = group
             self.nodes[path] = group
@@ -187,6 +213,7 @@ class TurnState:
             old = self.nodes[path]
             for gone in (old, *old.descendants()):
                 del self.nodes[gone.path]
-                self.calls -= len(gone.children) * gone.spec.calls_per_item * gone.spec.each
+                if gone.spec.each or gone.dialogue:
+                    self.calls -= Plan(branches=[c.spec for c in gone.children.values()]).calls
                 self.stored_bytes -= gone.result.size if gone.result else 0
             self._adopt(old.group, [old.spec], self.revision)

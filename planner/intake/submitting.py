@@ -2,6 +2,8 @@
 
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -14,6 +16,7 @@ from planner.engine.entries import Accepted
 from planner.engine.problems import Problem, Refused, quoted
 from planner.engine.validation import Validated, validate
 from planner.engine.validation.plans import no_playbook
+from planner.intake.questions import check_choices, check_question
 from planner.intake.setup import watched_setup
 from planner.models import Turn
 from planner.store import accounts, changes, leases, writes
@@ -34,20 +37,34 @@ class Submission:
     plan: Document | None = None
     playbook: str | None = None
     question: str | None = None
+    """With no plan or playbook, the model plans the turn."""
+    window: Any = None
+    """For a question, as a plan writes it."""
+    review: bool = False
     params: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
     investigation: str | None = None
     idempotency_key: str | None = None
 
+    @property
+    def asks_model(self) -> bool:
+        return self.plan is None and self.playbook is None
+
+
+@contextmanager
+def redacting_refusals() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refused:
+        problems = (replace(p, message=redact_text(p.message)) for p in refused.problems)
+        raise Refused(*problems) from None
+
 
 def check(submission: Submission) -> Accepted:
     """The first entry of the turn that this would become. Raises Refused; stores nothing."""
     now = time.time()
-    try:
+    with redacting_refusals():
         document, validated = _validate(submission, now)
-    except Refused as refused:
-        problems = (replace(p, message=redact_text(p.message)) for p in refused.problems)
-        raise Refused(*problems) from None
     return Accepted(
         at=now,
         turn=str(uuid.uuid4()),
@@ -62,6 +79,8 @@ def check(submission: Submission) -> Accepted:
         playbook=submission.playbook,
         params=document_of(submission.params).value,
         sources=submission.sources,
+        asks_model=submission.asks_model,
+        review=submission.review,
     )
 
 
@@ -95,6 +114,11 @@ def require_room_in_queue() -> None:
 def _validate(submission: Submission, now: float) -> tuple[Document, Validated]:
     setup = watched_setup().current()
     catalogue = setup.catalogue(submission.workspace)
+    moment = datetime.fromtimestamp(now, UTC)
+    if submission.asks_model:
+        asked = check_question(submission.question, submission.window, setup, moment)
+        check_choices(submission.sources, catalogue)
+        return Document(None, ""), asked
     document = submission.plan
     if document is None:
         name = submission.playbook or ""
@@ -102,7 +126,6 @@ def _validate(submission: Submission, now: float) -> tuple[Document, Validated]:
             raise Refused(Problem("unknown_tool", no_playbook(name, catalogue)))
         document = catalogue.playbooks[name]()
     params = document_of(submission.params).value  # they meet the same limits as a plan
-    moment = datetime.fromtimestamp(now, UTC)
     return document, validate(
         document,
         catalogue,
@@ -128,7 +151,7 @@ def _identity(submission: Submission) -> dict[str, str]:
         return {}
     request = [
         submission.plan.text if submission.plan else submission.playbook,
-        submission.question,
+        [submission.question, str(submission.window), submission.review],
         document_of([submission.params, submission.sources, submission.investigation]).value,
     ]
     key = [submission.workspace, submission.actor, submission.idempotency_key]

@@ -9,16 +9,16 @@ from django.conf import settings
 from django.utils.html import format_html
 
 from planner.engine.durations import format_duration
+from planner.engine.signatures import arguments_in
 from planner.engine.windows import format_time, parse_time
 from planner.render import labels
-from planner.render.tools import arguments_of
 from planner.store.history import seconds_taken
 
 register = template.Library()
 
 register.filter("calls", labels.what_it_calls)
 register.filter("status_line", labels.status_line)
-register.filter("arguments", arguments_of)
+register.filter("arguments", arguments_in)
 register.filter("word", labels.status_word)
 register.filter("icon", lambda status: labels.ICONS[status])
 register.filter("seconds_taken", seconds_taken)

@@ -36,6 +36,14 @@ def list_turns(
     return Page(shown, f"{format_time(shown[-1].created_at)}_{shown[-1].id}" if more else None)
 
 
+def turns_before(turn: str, most: int) -> list[str]:
+    """The ids of the latest turns of its investigation that came before it, oldest first."""
+    row = Turn.objects.get(id=turn)
+    same = Turn.objects.filter(investigation=row.investigation, workspace=row.workspace_id)
+    earlier = same.filter(created_at__lt=row.created_at).order_by("-created_at")
+    return list(earlier.values_list("id", flat=True)[:most])[::-1]
+
+
 def seconds_taken(turn: Turn) -> float | None:
     if turn.started_at and turn.ended_at:
         return (turn.ended_at - turn.started_at).total_seconds()

@@ -23,7 +23,7 @@ class Head:
 
 
 def load(turn: str, *, unsealed: bool = False) -> tuple[TurnState, Head]:
-    """`unsealed` gives the plan as it was typed, which only a worker may use."""
+    """`unsealed` gives the plan as it was typed, which must never be shown."""
     # One query, so that the epoch and the entries are of the same moment.
     rows = list(_rows(turn, 0).values_list("body", "sealed", "hash", "turn__lease_epoch"))
     bodies = ((unsealed and sealed and sealing.unseal(sealed)) or body for body, sealed, *_ in rows)

@@ -2,25 +2,32 @@
 
 import base64
 import json
-from dataclasses import replace
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from planner.engine.entries import Accepted
-from planner.tools.redaction import redact, redact_text
+from planner.tools.redaction import redact
 
 
-def redacted(accepted: Accepted) -> Accepted:
-    return replace(
-        accepted,
-        question=redact_text(accepted.question),
-        text=redact_text(accepted.text),
-        params=redact(accepted.params),
-        plan=_redacted_plan(accepted.plan),
-    )
+def redacted(body: dict[str, Any]) -> dict[str, Any]:
+    """An entry as the journal shows it. Other kinds are redacted before they are made."""
+    match body["kind"]:
+        case "accepted":
+            shown = _redacted_keys(body, "question", "text", "params")
+            return shown | {"plan": _redacted_plan(body["plan"])}
+        case "extended":
+            return _redacted_keys(_redacted_plan(body), "written")
+        case "proposed":
+            return body | {"additions": list(map(redacted, body["additions"]))}
+        case "replied":
+            calls = [
+                _redacted_keys(c, "name", "arguments", "answer") for c in body.get("calls", ())
+            ]
+            shown = _redacted_keys(body, "text") | ({"calls": calls} if calls else {})
+            return {key: value for key, value in shown.items() if key != "carry"}
+    return body
 
 
 def seal(body: dict[str, Any]) -> str:

@@ -20,6 +20,10 @@ class DatabaseThreads:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._executor, reconnecting, work, *args)
 
+    def wait_for(self, work: Callable[..., T], /, *args: Any) -> T:
+        """For a caller that is itself on a short-lived thread."""
+        return self._executor.submit(reconnecting, work, *args).result()
+
     def close(self) -> None:
         self._executor.submit(lambda: connection.close())
         self._executor.shutdown()

@@ -37,9 +37,9 @@ def prepare(state: TurnState, expected: Head, entries: Sequence[e.Entry]) -> Wri
     """`state` already has the entries applied."""
     turn, seq, link, rows = state.accepted.turn, expected.seq, expected.hash, []
     for entry in entries:
-        body = entry.to_json()
+        body, sealed = _stored(entry)
         seq, link = seq + 1, chain_hash(link, body)
-        rows.append((turn, seq, encode(body), link, ""))
+        rows.append((turn, seq, encode(body), link, sealed))
     summary: dict[str, Any] = {"head_seq": seq, "head_hash": link}
     if any(isinstance(entry, _STATUS_CHANGES) for entry in entries):
         summary |= _summary_of(state)
@@ -61,33 +61,36 @@ def amend(turn: str, request: Callable[[TurnState], list[e.Entry]]) -> None:
     """Apply a person's request. The lock orders it against the worker's writes."""
     with transaction.atomic():
         Turn.objects.select_for_update().filter(id=turn).values_list("id").get()
-        state, head = load(turn)
+        state, head = load(turn, unsealed=True)
         if entries := request(state):
             _insert(prepare(state, head, entries))
     changes.announce(turn, for_worker=True)
 
 
 def create(accepted: e.Accepted, **columns: Any) -> None:
-    shown = sealing.redacted(accepted)
-    body = shown.to_json()
+    body, sealed = _stored(accepted)
     link = chain_hash("", body)
     Turn.objects.create(
-        id=shown.turn,
-        investigation=shown.investigation,
-        workspace_id=shown.workspace,
-        actor=shown.actor,
-        question=shown.question.replace("\0", ""),
-        playbook=shown.playbook or "",
-        created_at=_moment(shown.at),
+        id=accepted.turn,
+        investigation=accepted.investigation,
+        workspace_id=accepted.workspace,
+        actor=accepted.actor,
+        question=body["question"].replace("\0", ""),
+        playbook=accepted.playbook or "",
+        created_at=_moment(accepted.at),
         head_seq=1,
         head_hash=link,
         **columns,
     )
-    differs = (shown.plan, shown.text) != (accepted.plan, accepted.text)
-    sealed = sealing.seal(accepted.to_json()) if differs else ""
     JournalEntry.objects.create(
-        turn_id=shown.turn, seq=1, body=encode(body), hash=link, sealed=sealed
+        turn_id=accepted.turn, seq=1, body=encode(body), hash=link, sealed=sealed
     )
+
+
+def _stored(entry: e.Entry) -> tuple[dict[str, Any], str]:
+    whole = entry.to_json()
+    shown = sealing.redacted(whole)
+    return shown, "" if shown == whole else sealing.seal(whole)
 
 
 def _insert(write: Write) -> bool:

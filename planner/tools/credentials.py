@@ -51,9 +51,7 @@ _HEADER = _after(
     r"[\w.~+/=:-]{6,}",
 )
 _COOKIE = _after(rf"cookie{_IS}[\w.-]{{1,64}}=", r"""[^\s;"']+(?:; [\w.-]+=[^\s;"']*)*""")
-_QUERY = _after(
-    r"[?&](?:key|sig|auth|pass|pwd|[\w-]{0,20}signature)=", r"""[^\s&"'#<>]+"""
-)
+_QUERY = _after(r"[?&](?:key|sig|auth|pass|pwd|[\w-]{0,20}signature)=", r"""[^\s&"'#<>]+""")
 _FLAG = _after(
     rf"(?<![\w-])--[\w-]{{0,30}}?{_NAME} (?!(?:to|is|or|and|flag|must|option|requires?)\b)",
     r"""'[^'\n]*+'|"[^"\n]*+"|[^\s"'-]\S*""",

@@ -15,6 +15,7 @@ from planner.engine.document import document_of, read_document
 from planner.engine.problems import Problem, Refused
 from planner.engine.statuses import UNFINISHED, TurnStatus
 from planner.intake import steering
+from planner.intake.questions import LONGEST_QUESTION
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import Submission, submit
 from planner.models import Turn
@@ -27,7 +28,6 @@ from planner.web.watching import POLL_SECONDS, readers, watching
 
 LONGEST_WAIT = 3600
 LONGEST_PAGE = 500
-LONGEST_QUESTION = 10_000
 
 
 class TokenAuth(HttpBearer):
@@ -48,12 +48,10 @@ class NewTurn(BaseModel):
 
     @model_validator(mode="after")
     def _names_one_plan(self) -> Self:
-        if self.plan is None and self.playbook is None and self.question is not None:
-            raise ValueError(
-                "no model is configured to plan from a question; give a 'plan' or a 'playbook'"
-            )
-        if (self.plan is None) == (self.playbook is None):
+        if self.plan is not None and self.playbook is not None:
             raise ValueError("give either 'plan' or 'playbook'")
+        if self.plan is None and self.playbook is None and self.question is None:
+            raise ValueError("give a 'plan', a 'playbook' or a 'question'")
         return self
 
 

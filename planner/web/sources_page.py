@@ -1,4 +1,4 @@
-"""Each source's health and tools. Each is tried in a request of its own, so none holds up another."""
+"""Each source's health and tools. Each is tried in its own request, so none holds up another."""
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_required

@@ -8,19 +8,18 @@ import socket
 import time
 from collections import deque
 from contextlib import suppress
-from typing import Any
 
 from django.db import Error
 
 from planner.config.watching import WatchedSetup
 from planner.engine.budget import Budget
+from planner.engine.limits import Limits
 from planner.engine.rotation import hand_out
 from planner.store import changes, leases, writes
 from planner.store.threads import DatabaseThreads
-from planner.tools.gate import Gate
-from planner.tools.source import Source
 from planner.worker.heartbeat import beating
 from planner.worker.runs import TurnRun, load_for_running
+from planner.worker.services import Services
 
 logger = logging.getLogger(__name__)
 
@@ -31,14 +30,11 @@ class Worker:
     def __init__(self, setups: WatchedSetup) -> None:
         self.name = f"{socket.gethostname()[:80]}:{os.getpid()}:{secrets.token_hex(3)}"
         self._setups = setups
-        self._setup = setups.latest
-        self._budget = Budget(
-            self._setup.limits.max_concurrency, lambda name: self._setup.source_limit(name)
-        )
+        self._services = Services(setups.latest)
+        self._budget = Budget(self._limits.max_concurrency, self._services.source_limit)
         self._runs: dict[str, TurnRun] = {}
         self._rotation: deque[TurnRun] = deque()
         self._only: str | None = None
-        self._used_sources: set[Source[Any]] = set()
         self._database = DatabaseThreads("journal")
         self._awake = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -66,7 +62,7 @@ class Worker:
                     await self._round()
                     await self._sleep()
                 await self._hand_back()
-            await self._close_sources(self._used_sources)
+            await self._services.close()
         finally:
             self._database.close()
 
@@ -93,8 +89,8 @@ class Worker:
 
     async def _poll(self) -> None:
         """Catch up with what other processes and threads have done."""
-        self._setup = await self._database.run(self._setups.current)
-        self._budget.capacity = self._setup.limits.max_concurrency
+        self._services.setup = await self._database.run(self._setups.current)
+        self._budget.capacity = self._limits.max_concurrency
         held = self._leased()
         if held:
             positions = await self._database.run(leases.positions, held)
@@ -104,16 +100,15 @@ class Worker:
                     run.lose_lease()
                 elif run.machine and seq != run.head.seq:
                     run.forget()
-        room = self._setup.limits.max_active_turns - sum(r.is_active for r in self._runs.values())
+        room = self._limits.max_active_turns - sum(r.is_active for r in self._runs.values())
         if room > 0:
             claimed = await self._database.run(
                 leases.claim, self.name, room, self._leased(), self._only
             )
             for turn, epoch in reversed(claimed.items()):
                 self._take(turn, epoch)
-        if not self._budget.held:
-            current = {entry.source for entry in self._setup.sources.values()}
-            await self._close_sources(self._used_sources - current)
+        if not self._runs:
+            await self._services.close_replaced()
 
     def _take(self, turn: str, epoch: int) -> None:
         if turn not in self._runs:
@@ -126,7 +121,7 @@ class Worker:
             if run.machine is None and run.epoch is not None and run.reload_at <= time.time():
                 with run.guarded():
                     loaded = await self._database.run(load_for_running, run.turn)
-                    run.rebuild(loaded, self._setup.limits, time.time())
+                    run.rebuild(loaded, self._limits, time.time())
 
     def _decide(self, now: float) -> None:
         for run in self._rotation:
@@ -162,7 +157,7 @@ class Worker:
                     run.forget()
         for run in self._rotation:
             with run.guarded():
-                run.carry_out(pending.get(run), self._gate_of)
+                run.carry_out(pending.get(run), self._services)
 
     async def _sleep(self) -> None:
         times = [self._poll_at]
@@ -189,16 +184,9 @@ class Worker:
         for run in self._runs.values():
             run.lose_lease()
 
-    def _gate_of(self, workspace: str) -> Gate:
-        gate = self._setup.gate(workspace)
-        self._used_sources.update(entry.source for entry in gate.registry.entries.values())
-        return gate
-
-    async def _close_sources(self, sources: set[Source[Any]]) -> None:
-        closing = [asyncio.ensure_future(source.close()) for source in sources]
-        self._used_sources = self._used_sources - sources
-        if closing:
-            await asyncio.wait(closing, timeout=1)
+    @property
+    def _limits(self) -> Limits:
+        return self._services.setup.limits
 
     def _leased(self) -> list[str]:
         return [run.turn for run in list(self._runs.values()) if run.epoch is not None]

@@ -11,13 +11,14 @@ from django.db import Error
 
 from planner.engine.budget import Budget, Slot
 from planner.engine.limits import Limits
-from planner.engine.machine import Machine, Step
+from planner.engine.machine import Machine, Round, Step
 from planner.engine.resolving import evidence_wanted
 from planner.engine.state import TurnState
 from planner.store import journal, trouble, writes
-from planner.tools.gate import Gate
 from planner.tools.redaction import redact, redact_text
 from planner.worker.calls import RunningCall
+from planner.worker.rounds import ModelRound
+from planner.worker.services import Services
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class TurnRun:
         self._budget = budget
         self._wake = wake
         self._calls: dict[Slot, RunningCall] = {}
+        self._rounds: dict[Round, ModelRound] = {}
         self._ended: list[RunningCall] = []
         self._reported = 0
         """How many of the ended calls the present machine has been told about."""
@@ -79,6 +81,8 @@ class TurnRun:
         trouble.report(self.turn, None)
         for call in self._calls.values():
             call.stop()
+        while self._rounds:
+            self._rounds.popitem()[1].stop()
 
     def forget(self, pause: float = 0.0) -> None:
         """Drop whatever was decided but not stored."""
@@ -128,7 +132,10 @@ class TurnRun:
         if self.epoch is None:
             self._reported = len(self._ended)
             self._drop_reported()
-        if self.machine is None or not (news or (self.alarm and self.alarm <= now)):
+        if self.machine is None:
+            return
+        heard = self._hear_models(self.machine, now)
+        if not (news or heard or (self.alarm and self.alarm <= now)):
             return
         for call in news:
             if fault := call.fault:
@@ -159,7 +166,7 @@ class TurnRun:
         write.evidence = self._step.evidence
         return write
 
-    def carry_out(self, write: writes.Write | None, gate_of: Callable[[str], Gate]) -> None:
+    def carry_out(self, write: writes.Write | None, services: Services) -> None:
         """The step is stored, so its calls may start."""
         machine, step, self._step = self.machine, self._step, None
         if machine is None or step is None:
@@ -172,12 +179,27 @@ class TurnRun:
         for slot in step.stops:
             self._calls[slot].stop()
         if step.starts:
-            gate = gate_of(machine.state.accepted.workspace)
+            gate = services.gate(machine.state.accepted.workspace)
             for start in step.starts:
                 self._calls[start.slot] = RunningCall(machine, start, gate, self._grant, self._end)
+        wanted = machine.rounds_wanted()
+        for over in self._rounds.keys() - wanted.keys():
+            self._rounds.pop(over).stop()
+        for due in [key for key in wanted if key not in self._rounds]:
+            self._rounds[due] = ModelRound(machine, wanted[due], services, self._wake)
         now = time.time()
         if write or (self.alarm and self.alarm <= now):
             self.alarm = machine.next_tick(now)
+
+    def _hear_models(self, machine: Machine, now: float) -> bool:
+        """A round is kept until its reply is stored, so a lost write never asks again."""
+        done = {key: one for key, one in self._rounds.items() if one.task.done()}
+        wanted = machine.rounds_wanted() if done else {}
+        for key in [key for key in done if key in wanted]:
+            if done[key].task.exception():
+                del self._rounds[key]
+            machine.hear(wanted[key], done[key].task.result(), now)
+        return bool(done)
 
     def _drop_reported(self) -> None:
         for call in self._ended[: self._reported]:

@@ -8,7 +8,6 @@ from planner.engine.limits import Limits
 from planner.engine.machine import Machine
 from planner.engine.merge import turn_document
 from planner.engine.outcomes import Failure
-from planner.engine.plan import Branch
 from planner.engine.state import TurnState
 from tests.engine.simulation.calls import success
 from tests.engine.simulation.plans import START, accept
@@ -16,9 +15,9 @@ from tests.support.plans import by_id
 
 
 class Driver:
-    def __init__(self, *branches, stays_open=False, **keys):
+    def __init__(self, *branches, **keys):
         plan = {"branches": [{"tool": "one.read"} | branch for branch in branches], **keys}
-        self.state = TurnState(accept(plan, stays_open=stays_open))
+        self.state = TurnState(accept(plan))
         self.take_over(0)
 
     def take_over(self, second):
@@ -139,19 +138,3 @@ def test_a_skip_names_the_same_failure_whichever_came_first():
             found = turn.finish(name, Failure("not_found", name), 1)
         messages.add(found["c"]["error"]["message"])
     assert messages == {"Needs 'a', which failed: a"}
-
-
-def test_an_open_turn_takes_revisions_and_ends_only_when_closed():
-    turn = Driver({"id": "a"}, stays_open=True)
-    turn.finish("a", success({"n": 7}), 1)
-    assert turn.state.status == "running"
-    added = Branch(
-        id="b", tool="one.read", args={"n": "${{ a.data.n }}"}, depends_on=["a"], timeout=9, wave=2
-    )
-    turn.machine.extend([added], "tester", START + 2)
-    assert (turn.at(2)["b"]["args"], turn.at(2)["b"]["revision"]) == ({"n": 7}, 2)
-    turn.machine.close(START + 3)
-    turn.at(3)
-    assert turn.state.status == "running"
-    turn.finish("b", success(1), 4)
-    assert turn.state.status == "succeeded"

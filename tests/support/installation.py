@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
@@ -62,6 +64,16 @@ class Installation:
         client = httpx2.Client(base_url=self.url, follow_redirects=True, trust_env=False)
         client.get(self.sign_in_link()).raise_for_status()
         return client
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.home / "evidence.sqlite3", timeout=20)) as database:
+            rows = database.execute(statement).fetchall()
+            database.commit()
+        return rows
+
+    def expire_leases(self):
+        """Spares a test the ten seconds after a kill."""
+        self.sql("UPDATE planner_turn SET lease_until = 0")
 
     def is_paused(self, process):
         return os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None

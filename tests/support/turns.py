@@ -38,3 +38,11 @@ def until(turn, branch, **wanted):
         return found if found and all(found[key] == v for key, v in wanted.items()) else None
 
     return eventually(look)
+
+
+def ask(question="Why is checkout failing?", workspace="default", **details):
+    return submitting.submit(
+        submitting.Submission(
+            workspace=workspace, actor="tester", origin="api", question=question, **details
+        )
+    )

@@ -74,7 +74,7 @@ def test_an_approval_does_not_carry_over_to_a_retry(configure):
 
 
 def test_the_gate_follows_a_configuration_that_changed_after_the_plan_was_checked(configure, probe):
-    configure({name: PROBES for name in ("probe", "moved", "prod")})
+    configure(dict.fromkeys(("probe", "moved", "prod"), PROBES))
     later = [branch(name, "echo", source=name, after="a") for name in ("moved", "prod")]
     turn = turns.submit(plan(branch("a"), *later))
     probe.wait_for("a")

@@ -19,13 +19,6 @@ def four_calls(prefix, first):
     return plan(*calls, max_parallel=2)
 
 
-def sql(installation, statement, *values):
-    with closing(sqlite3.connect(installation.home / "evidence.sqlite3", timeout=20)) as database:
-        rows = database.execute(statement, values).fetchall()
-        database.commit()
-    return rows
-
-
 def test_after_a_kill_only_the_running_calls_run_again(installation, probe):
     (books := installation.home / "books").mkdir(parents=True)
     nested = plan(each("all", [f"nested-{name}" for name in NAMES], max_parallel=2))
@@ -70,7 +63,7 @@ def test_sigterm_hands_turns_back_at_once(installation, probe):
     first.terminate()
     assert first.wait(10) == 0
     assert installation.turn(turn)["status"] == "queued"
-    assert sql(installation, "SELECT lease_until FROM planner_turn") == [(0,)]
+    assert installation.sql("SELECT lease_until FROM planner_turn") == [(0,)]
     probe.open("a", "b")
     installation.worker()
     found = by_id(installation.turn(turn, wait=30))
@@ -96,12 +89,12 @@ def test_a_worker_that_wakes_after_a_takeover_writes_nothing(installation, probe
     successor = installation.worker()
     probe.open("a")
     probe.wait_for("b")
-    written = sql(installation, "SELECT * FROM planner_journalentry")
+    written = installation.sql("SELECT * FROM planner_journalentry")
     sleeper.send_signal(signal.SIGCONT)
     eventually(lambda: probe.ended().count("a") == 2)
     sleeper.terminate()
     assert sleeper.wait(10) == 0
-    assert sql(installation, "SELECT * FROM planner_journalentry") == written
+    assert installation.sql("SELECT * FROM planner_journalentry") == written
 
     probe.open("b")
     assert installation.turn(turn, wait=30)["status"] == "succeeded"
@@ -119,7 +112,7 @@ def test_a_call_that_keeps_killing_its_worker_is_given_up_only_once_alone(
 
     for deaths in range(1, 4):
         assert installation.start("worker").wait(60) == -signal.SIGKILL
-        sql(installation, "UPDATE planner_turn SET lease_until = 0")  # spares the test the wait
+        installation.expire_leases()
         if deaths == 2:
             probe.open("bystander", "sibling")
     installation.worker()

@@ -18,6 +18,7 @@ BRANCH_KEYS = (
     "objective",
     "tool",
     "playbook",
+    "agent",
     "args",
     "depends_on",
     "after",
@@ -52,6 +53,7 @@ def read_branch(fields: Fields, scope: Scope, limits: Limits) -> Branch:
         objective=fields.text("objective") or "",
         tool=fields.text("tool"),
         playbook=fields.text("playbook"),
+        agent=fields.text("agent"),
         args=fields.mapping("args"),
         depends_on=_known_ids(fields, "depends_on", scope.ids),
         after=_known_ids(fields, "after", scope.ids),
@@ -66,6 +68,8 @@ def read_branch(fields: Fields, scope: Scope, limits: Limits) -> Branch:
     )
     _check_keys_fit(branch, fields)
     branch.args_from = scope.check(fields, "args", has_item=branch.each)
+    if branch.agent:
+        branch.args_from += scope.check(fields, "objective", has_item=branch.each)
     if branch.each:
         branch.items_from = scope.check(fields, "for_each")
         _check_items(branch, fields, scope, limits)
@@ -96,13 +100,14 @@ def _known_ids(fields: Fields, key: str, ids: Set[str]) -> list[str]:
 
 
 def _check_keys_fit(branch: Branch, fields: Fields) -> None:
-    if bool(branch.tool) == bool(branch.playbook):
-        fields.report("invalid_plan", "A branch needs exactly one of 'tool' and 'playbook'.")
+    if sum(map(bool, (branch.tool, branch.playbook, branch.agent))) != 1:
+        message = "A branch needs exactly one of 'tool', 'playbook' and 'agent'."
+        fields.report("invalid_plan", message)
     for key, fits, owner in (
         ("max_items", branch.each, "for_each"),
-        ("max_parallel", branch.each or branch.playbook, "for_each or playbook"),
+        ("max_parallel", branch.each or not branch.tool, "for_each, playbook or agent"),
         ("sources", branch.playbook, "playbook"),
-        ("retries", not branch.playbook or not branch.retries, "tool"),
+        ("retries", branch.tool or not branch.retries, "tool"),
     ):
         if not fits and fields.values.get(key) is not None:
             fields.report("invalid_plan", f"'{key}' applies only to a branch with {owner}.", key)

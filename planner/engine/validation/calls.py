@@ -45,7 +45,8 @@ def _check_arguments(branch: Branch, fields: Fields, scope: Scope, tool: ToolSpe
     known = {}
     for name, value in branch.args.items():
         schema = tool.schema.get("properties", {}).get(name)
-        options = [schema, *schema.get("anyOf", [])] if isinstance(schema, dict) else []
+        given = [schema, *schema.get("anyOf", [])] if isinstance(schema, dict) else []
+        options = [option for option in given if isinstance(option, dict)]
         if isinstance(value, int | float) and _takes_only_text(options):
             branch.args[name] = value = as_text(value)
         elif isinstance(value, list) and _takes_only_text(_item_schemas(options)):

@@ -41,10 +41,18 @@ def validate(
     params: Mapping[str, Any] | None = None,
     sources: Mapping[str, str] | None = None,
     earlier: Mapping[str, int] | None = None,
+    depth: int = 0,
+    calls: int = 0,
 ) -> Validated:
-    """Raises Refused. `earlier` gives the id and wave of each branch that the turn already has."""
+    """Raises Refused.
+
+    For branches that are added to a running turn: `earlier` gives the id and wave of their
+    siblings, `depth` the groups around them, and `calls` how many the turn already has.
+    """
     problems: list[Problem] = []
-    validator = _Validator(catalogue, limits, ToolLookup(catalogue), Allowance(limits))
+    validator = _Validator(
+        catalogue, limits, ToolLookup(catalogue), Allowance(limits, calls), depth
+    )
     window = Window(now - timedelta(seconds=DEFAULT_WINDOW), now)
     try:
         fields = _top_of(document, problems)
@@ -84,6 +92,7 @@ class _Validator:
     limits: Limits
     tools: ToolLookup
     allowance: Allowance
+    depth: int
     documents: dict[str, Document] = field(default_factory=dict)
 
     def plan(self, fields: Fields, caller: _Caller) -> Validated:
@@ -164,11 +173,14 @@ class _Validator:
         branch = read_branch(fields, scope, self.limits)
         scope = replace(scope, window=read_window(fields, caller.window))
         repeats = caller.repeats * max(branch.known_items, 1)
+        is_group = branch.each or branch.playbook or branch.agent
         if branch.playbook in caller.playbooks:
             path = " -> ".join((*caller.playbooks, branch.playbook))
             fields.report("cycle", f"A playbook includes itself: {path}.", "playbook")
-        elif (branch.each or branch.playbook) and len(caller.playbooks) >= self.limits.max_depth:
+        elif is_group and self.depth + len(caller.playbooks) >= self.limits.max_depth:
             fields.report("too_deep", f"Groups may nest only {self.limits.max_depth} deep.")
+        elif branch.agent:
+            self._check_agent(branch, fields)
         elif branch.playbook:
             inner = _Caller(
                 params=scope.known(fields, branch.args, ("args",), None),
@@ -182,6 +194,16 @@ class _Validator:
             check_call(branch, fields, scope, self.tools, caller.sources)
             self.allowance.take_calls(fields, repeats)
         return branch
+
+    def _check_agent(self, branch: Branch, fields: Fields) -> None:
+        branch.omittable = list(branch.args)
+        if branch.agent not in (known := self.catalogue.agents):
+            hint = (
+                did_you_mean(branch.agent or "", known) or f" There are: {listed(known) or 'none'}."
+            )
+            fields.report(
+                "unknown_tool", f"No agent is named {quoted(branch.agent)}.{hint}", "agent"
+            )
 
     def _include(self, branch: Branch, fields: Fields, caller: _Caller) -> None:
         name = caller.playbooks[-1]

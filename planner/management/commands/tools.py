@@ -2,11 +2,11 @@ from argparse import ArgumentParser
 from typing import Any
 
 from planner.engine.problems import Problem, Refused, did_you_mean, quoted
+from planner.engine.signatures import arguments_in
 from planner.intake.setup import watched_setup
 from planner.management import base
 from planner.management.plans import add_common_arguments
 from planner.render.terminal import plain
-from planner.render.tools import arguments_of
 
 
 class Command(base.Command):
@@ -40,7 +40,9 @@ def _describe(tool: dict[str, Any]) -> str:
     if not tool["eligible"]:
         lines.append(f"  Not eligible: {tool['ineligible_because']}.")
     sections = {
-        "Arguments": [(a.name, f"({a.terms}) {a.description}") for a in arguments_of(tool)],
+        "Arguments": [
+            (a.name, f"({a.terms}) {a.description}") for a in arguments_in(tool["arguments"])
+        ],
         "Output": list(tool["output"].items()),
     }
     for title, rows in sections.items():

@@ -28,6 +28,10 @@ _CATEGORIES: dict[int, Category] = {
 }
 
 
+class StatusError(ToolError):
+    status: int
+
+
 async def read_json(response: httpx2.Response, name: str) -> Any:
     body = await read_body(response)
     if _is_page(response, body.content):
@@ -62,7 +66,9 @@ async def refusal(response: httpx2.Response, name: str) -> ToolError:
     elif status == 503 and re.search(r"timed out|timeout|deadline exceeded", detail):
         category = "timeout"  # how Prometheus ends a slow query, which must not open the circuit
     message = f"{name} answered {status} {httpx2.codes.get_reason_phrase(status)}".rstrip()
-    return ToolError(category, f"{message}: {detail}" if detail else message, retry_after=wait)
+    error = StatusError(category, f"{message}: {detail}" if detail else message, retry_after=wait)
+    error.status = status
+    return error
 
 
 def _parse(content: bytes) -> Any:

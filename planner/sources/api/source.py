@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import httpx2
 
@@ -16,7 +16,7 @@ Settings = TypeVar("Settings", bound=ApiSettings)
 
 
 class ApiSource(Source[Settings]):
-    settings_model = ApiSettings
+    settings_model: ClassVar[type[ApiSettings]] = ApiSettings
 
     def __init__(self, name: str, settings: Settings) -> None:
         super().__init__(name, settings)

@@ -13,8 +13,7 @@ from planner.sources.command.shapes import shaped
 from planner.sources.excerpts import PAST_THE_EXCERPT, excerpt
 from planner.sources.logs import LogLine, NewestLines, TimeReader, clean_lines
 from planner.sources.logs.newest import MAX_KEPT_BYTES
-from planner.sources.logs.text import KEY_REACH
-from planner.sources.logs.text import _decode as clean_text
+from planner.sources.logs.text import KEY_REACH, clean_text
 from planner.sources.processes import MAX_STDERR_BYTES, Finished
 from planner.sources.programs import ending, last_words
 from planner.tools import Result, ToolError

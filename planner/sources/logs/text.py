@@ -26,11 +26,11 @@ def clean_lines(data: bytes, preceding: bytes = b"") -> list[str]:
     span = MAX_LINE_BYTES // 2
     if any(data.find(b"\n", at, at + span) < 0 for at in range(0, len(data) - span + 1, span)):
         data = b"\n".join(map(_bounded, data.split(b"\n")))
-    text = _decode(data)
+    text = clean_text(data)
     if "PRIVATE KEY" in text or b"PRIVATE KEY" in preceding:
         # The gate knows a key by its first line, which a filter or a limit may take away.
         redaction = Redaction()
-        redaction.text(_decode(preceding))
+        redaction.text(clean_text(preceding))
         text = redaction.text(text)
     return list(filter(None, map(str.rstrip, text.split("\n"))))
 
@@ -56,7 +56,8 @@ class LineSplitter:
         return self.feed(b"\n")
 
 
-def _decode(data: bytes) -> str:
+def clean_text(data: bytes) -> str:
+    """Without colour codes, control characters or a BOM."""
     text = data.translate(None, _CONTROLS).decode(errors="replace").replace("\ufeff", "")
     if "\x1b" in text:
         text = _ESCAPE.sub("", text)
@@ -66,4 +67,4 @@ def _decode(data: bytes) -> str:
 def _bounded(line: bytes) -> bytes:
     if len(line) <= MAX_LINE_BYTES:
         return line
-    return (redact_text(_decode(line[:MAX_LINE_BYTES]))[:-_UNSAFE_END] + CUT_MARK).encode()
+    return (redact_text(clean_text(line[:MAX_LINE_BYTES]))[:-_UNSAFE_END] + CUT_MARK).encode()

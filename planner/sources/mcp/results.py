@@ -13,7 +13,7 @@ from mcp_types import (
 )
 
 from planner.engine.problems import counted, listed
-from planner.sources.logs.text import _decode as clean_text
+from planner.sources.logs.text import clean_text
 from planner.tools import Result, ToolError
 from planner.tools.redaction import redact_text
 

@@ -163,8 +163,8 @@ class Stormy(Calm):
             elif roll < 0.02:
                 self._request(turn, requests.cancel, "tester")
             elif roll < 0.8 and machine and machine.state.awaiting_approval:
-                if waiting := list(ledger.load()[0].awaiting_approval):
-                    self._request(turn, requests.decide, waiting[0], roll < 0.65, "tester")
+                for path in list(ledger.load()[0].awaiting_approval)[:1]:
+                    self._request(turn, requests.decide, path, roll < 0.65, "tester")
         if fault := self._fault(["crash", "crash", "crash", "hand back"]):
             for turn, machine in self.machines.items() if fault == "hand back" else ():
                 machine.release(self.now)

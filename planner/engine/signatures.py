@@ -1,5 +1,6 @@
 """A tool's argument schema, in words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,22 +10,23 @@ from planner.engine.scalars import as_text
 @dataclass(frozen=True)
 class Argument:
     name: str
+    required: bool
     terms: str
     description: str
 
 
-def arguments_of(tool: dict[str, Any]) -> list[Argument]:
-    schema, arguments = tool["arguments"], []
+def arguments_in(schema: Mapping[str, Any]) -> list[Argument]:
+    arguments = []
     for name, given in schema.get("properties", {}).items():
         own = given if isinstance(given, dict) else {}
         options = [own, *(option for option in own.get("anyOf", []) if isinstance(option, dict))]
         terms = [" or ".join(kind for option in options for kind in _kinds(option)) or "any"]
-        if name in schema.get("required", []):
+        if required := name in schema.get("required", []):
             terms.append("required")
         elif own.get("default") not in (None, ""):
             terms.append(f"default {as_text(own['default'])}")
         description = next((o["description"] for o in options if "description" in o), "")
-        arguments.append(Argument(name, ", ".join(terms), description))
+        arguments.append(Argument(name, required, ", ".join(terms), description))
     return arguments
 
 

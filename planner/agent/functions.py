@@ -1,0 +1,52 @@
+"""The three functions that a model is offered."""
+
+from typing import Any
+
+GATHER, READ, REPORT = "gather_evidence", "read_evidence", "report"
+CATALOGUE = "@tools"
+"""Read like a branch, it gives the descriptions that did not fit in the instructions."""
+
+_TEXT = {"type": "string"}
+_IDS = {"type": "array", "items": _TEXT}
+
+
+def _object(required: list[str], **properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": required}
+
+
+_BRANCH = _object(
+    ["id"],
+    id=_TEXT,
+    objective=_TEXT,
+    tool=_TEXT,
+    playbook=_TEXT,
+    agent=_TEXT,
+    args={"type": "object", "additionalProperties": True},
+    depends_on=_IDS,
+    after=_IDS,
+    for_each=_TEXT,
+    max_items={"type": "integer"},
+    window=_object([], offset=_TEXT, length=_TEXT, start=_TEXT, end=_TEXT),
+    timeout=_TEXT,
+)
+_FINDING = _object(["claim", "branches"], claim=_TEXT, branches=_IDS)
+
+FUNCTIONS: list[dict[str, Any]] = [
+    {
+        "name": GATHER,
+        "description": "Run read-only checks in parallel and get their evidence.",
+        "parameters": _object(["branches"], branches={"type": "array", "items": _BRANCH}),
+    },
+    {
+        "name": READ,
+        "description": "Read rows of a branch's evidence that were left out, or search them.",
+        "parameters": _object(["branch"], branch=_TEXT, search=_TEXT, offset={"type": "integer"}),
+    },
+    {
+        "name": REPORT,
+        "description": "Give your answer and end. Each finding cites branches that succeeded.",
+        "parameters": _object(
+            ["summary", "findings"], summary=_TEXT, findings={"type": "array", "items": _FINDING}
+        ),
+    },
+]

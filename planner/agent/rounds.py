@@ -1,0 +1,85 @@
+"""One round of the loop. It keeps nothing: the journal holds all that the next round needs."""
+
+import time
+from typing import Protocol
+
+from planner.agent.acting import Action
+from planner.agent.client import ContextOverflow
+from planner.agent.messages import BYTES_PER_TOKEN, Conversation, Said, bytes_in
+from planner.agent.prompting import conversation_for
+from planner.agent.situation import Situation
+from planner.engine.entries import Closed, Entry, Replied, entry_from_json
+from planner.engine.outcomes import Category
+from planner.engine.problems import shorten
+from planner.tools import ToolError
+from planner.tools.redaction import redact_text
+from planner.tools.threads import run_blocking
+
+MOST_REPAIRS = 3
+
+
+class Model(Protocol):
+    async def ask(self, conversation: Conversation) -> Said: ...
+
+
+async def play_round(situation: Situation, model: Model) -> list[Entry]:
+    """The reply and all that follows from it, to be stored together or not at all."""
+    settings, dialogue = situation.model, situation.dialogue
+    if spent := _limit_reached(situation):
+        return give_up(situation, "too_large" if "token" in spent else "source_error", spent)
+    tokens_left = settings.max_tokens - situation.turn.state.tokens
+    is_last = len(dialogue.current_replies) + 1 >= settings.max_rounds or any(
+        2 * reply.input_tokens > tokens_left for reply in dialogue.replies[-1:]
+    )
+    scale, began = dialogue.replies[-1].scale if dialogue.replies else 1.0, time.time()
+    while True:
+        conversation = await run_blocking(conversation_for, situation, scale, is_last)
+        try:
+            said = await model.ask(conversation)
+            break
+        except ContextOverflow as error:
+            room = (settings.context_tokens - settings.longest_reply) * BYTES_PER_TOKEN
+            scale = min(scale, conversation.size / room) / 2
+            if scale * room < 1500:
+                advice = "Even a short conversation is too long; check model.context_tokens"
+                return give_up(situation, error.category, f"{advice}. {error.message}")
+        except ToolError as error:
+            return give_up(situation, error.category, error.message)
+
+    said_size = bytes_in(f"{said.text}{said.calls}")
+    reply = Replied(
+        at=0,
+        path=situation.scope.path,
+        model=settings.name,
+        text=shorten(said.text, 20_000),
+        carry=said.carry,
+        seconds=round(time.time() - began, 3),
+        input_tokens=said.input_tokens or conversation.size // BYTES_PER_TOKEN,
+        output_tokens=said.output_tokens or said_size // BYTES_PER_TOKEN,
+        estimated=not said.input_tokens,
+        scale=scale,
+    )
+    following = await run_blocking(Action(situation, reply).take, said)
+    return [reply, *following]
+
+
+def give_up(situation: Situation, category: Category, message: str) -> list[Entry]:
+    """A report that was sent back and never mended still stands, with its gaps marked."""
+    drafts = [reply.draft for reply in situation.dialogue.current_replies if reply.draft]
+    message = shorten(redact_text(message), 2000)
+    closed = Closed(at=0, path=situation.scope.path, category=category, message=message)
+    return [entry_from_json(drafts[-1]) if drafts else closed]
+
+
+def _limit_reached(situation: Situation) -> str | None:
+    settings, replies = situation.model, situation.dialogue.current_replies
+    recent = replies[-MOST_REPAIRS - 1 :]
+    if len(recent) > MOST_REPAIRS and all(reply.wasted for reply in recent):
+        last = recent[-1]
+        told = next((call["answer"] for call in last.calls), last.remark)
+        return f"The model gave {len(recent)} unusable replies in a row. It was last told: {told}"
+    if len(replies) >= settings.max_rounds:
+        return f"The model used its {settings.max_rounds} rounds without a report"
+    if situation.turn.state.tokens >= settings.max_tokens:
+        return f"The turn used its {settings.max_tokens:,} tokens without a report"
+    return None

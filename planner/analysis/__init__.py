@@ -1,0 +1,1 @@
+"""Tools that compare evidence, with no model. Each is deterministic and runs on a thread."""

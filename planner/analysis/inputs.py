@@ -1,0 +1,37 @@
+"""What an analysis takes from its prerequisites."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, WithJsonSchema
+
+from planner.engine.windows import parse_time
+from planner.tools import ToolContext
+
+Branch = Mapping[str, Any]
+"""As the turn document shows it."""
+
+Moment = Annotated[
+    Annotated[datetime, BeforeValidator(parse_time), WithJsonSchema({"type": ["string", "number"]})]
+    | None,
+    Field(description="When the trouble began: RFC 3339, or Unix seconds"),
+]
+
+
+def leaves(ctx: ToolContext) -> Iterator[Branch]:
+    """The prerequisites in order, with each group replaced by what is in it."""
+
+    def walk(branches: Iterable[Branch]) -> Iterator[Branch]:
+        for branch in branches:
+            yield from walk(branch["children"]) if branch["children"] else [branch]
+
+    return walk(ctx.inputs.values())
+
+
+def evidence_of_type(ctx: ToolContext, evidence_type: str) -> list[Branch]:
+    return [
+        branch
+        for branch in leaves(ctx)
+        if branch["status"] == "succeeded" and branch["evidence_type"] == evidence_type
+    ]

@@ -1,0 +1,1 @@
+"""Groups log lines into templates."""

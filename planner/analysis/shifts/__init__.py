@@ -1,0 +1,1 @@
+"""Finds the series that moved."""

@@ -1,0 +1,1 @@
+"""Puts changes and symptoms on one time axis."""

@@ -1,0 +1,107 @@
+"""What models and their servers really do."""
+
+import json
+
+import pytest
+
+from tests.support import turns
+from tests.support.plans import branch, by_id
+from tests.support.servers.model import CUT_OFF, call, gather, report
+from tests.support.web_server import Reply
+
+A = branch("a", "echo", {"value": 1})
+
+
+def answer():
+    return turns.ended(turns.ask())
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        call("gather_evidence", {"branches": json.dumps([A])}),
+        call("gather_evidence", {"branches": A | {"args": json.dumps(A["args"]), "agent": ""}}),
+        call("gather_evidence", json.dumps(json.dumps({"branches": [A]}))),
+        f"```json\n{json.dumps({'name': 'gather_evidence', 'arguments': {'branches': [A]}})}\n```",
+    ],
+)
+def test_a_call_in_the_wrong_wrapping_works_as_meant(model, reply):
+    findings = json.dumps([{"claim": "It works", "branches": "a"}])
+    model([reply, call("report", {"summary": "Fine", "findings": findings})])
+    document = answer()
+    assert by_id(document)["a"]["data"] == 1
+    assert document["report"]["findings"][0]["branches"] == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "told"),
+    [
+        (call("gather_evidence", '{"branches": [{"id": '), "not a valid JSON object"),
+        ("I think that it is DNS.", "Only function calls"),
+        ("", "Only function calls"),
+        ((gather(branch("b", "echo")), CUT_OFF), "cut off at the token limit"),
+        (gather(A), "A branch runs once"),
+        (gather(A | {"id": "again"}), "you already have this as a"),
+        ((report(), report()), "by itself"),
+        (call("report", {}), "needs a summary"),
+        (call("gather_evidence", '{"branches": ["\\ud800", NaN]}'), "refused"),
+        (call("gather_evidence", '{"branches":' + "[" * 200 + "]" * 200 + "}"), "refused"),
+    ],
+)
+def test_a_useless_reply_is_explained_and_runs_nothing(model, probe, reply, told):
+    scripted = model([gather(A), reply, report()])
+    assert answer()["status"] == "succeeded"
+    assert told in scripted.asked[2].last and probe.started() == ["a"]
+
+
+def test_rate_limits_and_overloads_are_waited_out(model):
+    busy = Reply({"error": {"message": "Overloaded"}}, 529)
+    scripted = model([Reply(status=429, headers={"Retry-After": "0"}), busy, report()])
+    assert answer()["model"]["calls"] == 1 and len(scripted.asked) == 3
+
+
+@pytest.mark.parametrize(
+    ("reply", "asks", "said"),
+    [
+        (Reply({"error": {"message": "Overloaded"}}, 529), 4, "529: Overloaded"),
+        (Reply(status=429, headers={"Retry-After": "3600"}), 1, "429"),
+        (Reply({"error": {"message": "no such model"}}, 404), 1, "no such model"),
+        (Reply({"hello": 1}), 1, "check provider and base_url"),
+    ],
+)
+def test_a_failure_that_lasts_ends_the_turn_with_its_reason(model, reply, asks, said):
+    scripted = model(lambda _: reply)
+    assert said in answer()["model"]["error"]["message"] and len(scripted.asked) == asks
+
+
+def test_a_context_overflow_shrinks_the_conversation_and_is_remembered(model):
+    too_long = Reply({"error": {"message": "prompt is too long: 9000 tokens > 8000 maximum"}}, 400)
+    logs = [
+        {"id": name, "tool": "probe.lines", "args": {"count": 9000, "text": name}} for name in "ab"
+    ]
+    steps = [gather(logs[0]), gather(logs[1]), report()]
+    scripted = model(lambda asked: too_long if len(asked.text) > 24_000 else steps[len(asked.told)])
+    assert answer()["status"] == "succeeded"
+    assert [len(asked.told) for asked in scripted.asked].count(2) == 1
+    assert "b 8999" in scripted.asked[-1].last
+
+
+def test_a_context_that_nothing_fits_ends_in_a_clear_message(model):
+    model(lambda _: Reply({"error": {"message": "exceeds the available context size"}}, 400))
+    assert "check model.context_tokens" in answer()["model"]["error"]["message"]
+
+
+@pytest.mark.parametrize("provider", ["openai"])
+def test_the_newer_name_for_the_token_limit_is_used_when_asked_for(model):
+    refusal = Reply({"error": {"message": "Use 'max_completion_tokens' instead."}}, 400)
+    model(lambda asked: refusal if "max_tokens" in asked.body else report())
+    assert answer()["status"] == "succeeded"
+
+
+@pytest.mark.parametrize("provider", ["anthropic"])
+def test_signed_thinking_goes_back_untouched(model):
+    thinking = {"type": "thinking", "thinking": "password=hunter22?", "signature": "abc"}
+    use = {"type": "tool_use", "id": "t", "name": "gather_evidence", "input": {"branches": [A]}}
+    scripted = model([Reply({"content": [thinking, use]}), report()])
+    assert answer()["model"]["input_tokens"] > 100  # estimated, where the server gave none
+    assert scripted.asked[1].body["messages"][1]["content"][0] == thinking
