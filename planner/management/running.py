@@ -14,9 +14,9 @@ from rich.live import Live
 
 from planner.engine.state import TurnState
 from planner.intake import steering
+from planner.intake.addresses import site_url
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import Submission, submit
-from planner.management.addresses import site_url
 from planner.render.terminal import turn_table
 from planner.store import changes, journal
 from planner.store.threads import reconnecting

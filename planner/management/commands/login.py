@@ -7,8 +7,8 @@ from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
 from planner.engine.problems import quoted
+from planner.intake.addresses import sign_in_link
 from planner.management import base
-from planner.management.addresses import sign_in_link
 from planner.store import accounts
 
 

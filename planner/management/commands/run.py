@@ -2,8 +2,8 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
+from planner.intake.addresses import site_url
 from planner.management import base
-from planner.management.addresses import site_url
 from planner.management.plans import add_plan_arguments, submission_from
 from planner.management.running import run_here
 from planner.render.terminal import print_turn

@@ -10,10 +10,10 @@ from django.core.management.base import CommandError
 from django.utils.module_loading import import_string
 
 from planner.config.file import ConfigError
+from planner.intake.addresses import remember_address, sign_in_link, site_url
 from planner.intake.sample import revive_sample
 from planner.intake.setup import watched_setup, write_starter_configuration
 from planner.management import base
-from planner.management.addresses import remember_address, sign_in_link, site_url
 from planner.store import accounts
 from planner.worker.loop import Worker
 from planner.worker.thread import working
