@@ -43,6 +43,7 @@ class Turn(models.Model):
     investigation = models.CharField(max_length=36, db_index=True)
     workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
     actor = models.CharField(max_length=150)
+    origin = models.CharField(max_length=16)
     question = models.TextField()
     playbook = models.TextField(default="")
     created_at = models.DateTimeField()

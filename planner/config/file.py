@@ -14,6 +14,8 @@ from pydantic_core import ErrorDetails
 
 from planner.agent.settings import AgentSettings, ModelSettings
 from planner.analysis.source import ANALYSIS
+from planner.config.alerts import AlertRule, Notification
+from planner.config.playbooks import playbooks_in
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.engine.document import Document, Location, read_document
 from planner.engine.limits import Limits
@@ -52,6 +54,8 @@ class _File(Section):
     sources: dict[str, Any] = {}
     model: ModelSettings | None = None
     agents: dict[str, AgentSettings] = {}
+    alerts: OneOrMore[AlertRule] = []
+    notify: OneOrMore[Notification] = []
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,8 @@ class Config:
     playbooks: Path
     model: ModelSettings | None
     agents: dict[str, AgentSettings]
+    alerts: list[AlertRule]
+    notify: list[Notification]
     hooks: list[Hook]
     sources: dict[str, SourceSettings]
     places: dict[str, str]
@@ -101,13 +107,23 @@ class _Reader:
             self._report(("playbooks",), f"There is no folder {top.playbooks}.")
         if top.agents and not top.model:
             self._report(("agents",), "Agents need a 'model'.")
+        playbooks = top.playbooks or self._path.parent / "playbooks"
+        for index, rule in enumerate(top.alerts):
+            if rule.playbook and rule.playbook not in (known := playbooks_in(playbooks)):
+                hint = did_you_mean(rule.playbook, known)
+                message = f"There is no playbook named {quoted(rule.playbook)}.{hint}"
+                self._report(("alerts", index, "playbook"), message)
+            elif not rule.playbook and not top.model:
+                self._report(("alerts", index, "question"), "A question needs a 'model'.")
         if self._mistakes:
             raise ConfigError(redact_text("\n".join(text for _, text in sorted(self._mistakes))))
         return Config(
             limits=Limits(**top.limits.model_dump()),
-            playbooks=top.playbooks or self._path.parent / "playbooks",
+            playbooks=playbooks,
             model=top.model,
             agents=top.agents,
+            alerts=top.alerts,
+            notify=top.notify,
             hooks=list(filter(None, hooks)),
             sources={name: settings for name, settings in sources.items() if settings},
             places={name: self._place(("sources", name)) for name in sources},

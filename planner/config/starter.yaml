@@ -13,6 +13,11 @@ sources:
 # To ask questions in plain words. The provider is openai (also for local servers) or anthropic.
 # model: {provider: openai, name: NAME, base_url: "http://localhost:11434/v1"}
 
+# To gather evidence when an alert fires, and post the result to a chat.
+# alerts:
+#   - {match: {severity: page}, playbook: service-errors, params: {service: "${{ alert.labels.service }}"}}
+# notify: {url_env: SLACK_WEBHOOK_URL}
+
 # playbooks: ./playbooks   # a folder of saved plans, NAME.yaml
 # hooks: [my_hooks:audit]
 # limits: {max_concurrency: 64, max_branches: 1024, max_result_bytes: 16777216}

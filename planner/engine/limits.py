@@ -28,3 +28,8 @@ class Limits:
     max_turn_bytes: int = 256 * MIB
     max_active_turns: int = 64
     max_queued_turns: int = 1000
+
+
+def alerts_share(limit: int) -> int:
+    """Of the queue, and of a worker's turns. The rest is kept for people."""
+    return max(limit // 2, 1)

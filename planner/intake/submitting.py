@@ -13,6 +13,7 @@ from django.db import IntegrityError, transaction
 from planner.engine.document import Document, document_of
 from planner.engine.encoding import digest
 from planner.engine.entries import Accepted
+from planner.engine.limits import alerts_share
 from planner.engine.problems import Problem, Refused, quoted
 from planner.engine.validation import Validated, validate
 from planner.engine.validation.plans import no_playbook
@@ -39,7 +40,7 @@ class Submission:
     question: str | None = None
     """With no plan or playbook, the model plans the turn."""
     window: Any = None
-    """For a question, as a plan writes it."""
+    """As a plan writes it. It takes the place of the plan's own."""
     review: bool = False
     params: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)
@@ -88,12 +89,15 @@ def submit(submission: Submission, *, leased_to: str | None = None) -> str:
     """The turn's id. Raises Refused or QueueFull."""
     if earlier := _earlier_turn(submission):
         return earlier
+    from_alert = submission.origin == "alert"
+    if from_alert:  # in a storm, a refusal has to be cheap
+        require_room_in_queue(from_alert)
     accepted = check(submission)
     _require_investigation(submission)
     try:
         with transaction.atomic():
             if not leased_to:
-                require_room_in_queue()
+                require_room_in_queue(from_alert)
             accounts.ensure_workspaces([submission.workspace])
             lease = leases.lease_columns(leased_to) if leased_to else {}
             writes.create(accepted, **_identity(submission), **lease)
@@ -105,10 +109,13 @@ def submit(submission: Submission, *, leased_to: str | None = None) -> str:
     return accepted.turn
 
 
-def require_room_in_queue() -> None:
+def require_room_in_queue(for_alert: bool = False) -> None:
     limit = watched_setup().latest.limits.max_queued_turns
-    if Turn.objects.filter(status="queued").count() >= limit:
+    queued = Turn.objects.filter(status="queued")
+    if queued.count() >= limit:
         raise QueueFull(f"The queue is full, at {limit:,} waiting turns. Try again shortly.")
+    if for_alert and queued.filter(origin="alert").count() >= alerts_share(limit):
+        raise QueueFull("Alerts fill their half of the queue. Try again shortly.")
 
 
 def _validate(submission: Submission, now: float) -> tuple[Document, Validated]:
@@ -125,6 +132,8 @@ def _validate(submission: Submission, now: float) -> tuple[Document, Validated]:
         if name not in catalogue.playbooks:
             raise Refused(Problem("unknown_tool", no_playbook(name, catalogue)))
         document = catalogue.playbooks[name]()
+    if submission.window is not None and isinstance(document.value, dict):
+        document = replace(document, value=document.value | {"window": submission.window})
     params = document_of(submission.params).value  # they meet the same limits as a plan
     return document, validate(
         document,
@@ -149,6 +158,9 @@ def _require_investigation(submission: Submission) -> None:
 def _identity(submission: Submission) -> dict[str, str]:
     if not submission.idempotency_key:
         return {}
+    if submission.origin == "alert":  # the same alert, whoever sends it and whatever it says now
+        key = [submission.workspace, None, submission.idempotency_key]
+        return {"idempotency_key": digest(key), "request_digest": ""}
     request = [
         submission.plan.text if submission.plan else submission.playbook,
         [submission.question, str(submission.window), submission.review],

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
+from django.db.models import Q
 
 from planner.engine.statuses import UNFINISHED
 from planner.models import Turn, Worker
@@ -17,21 +18,31 @@ def lease_columns(worker: str) -> dict[str, Any]:
     return {"lease_owner": worker, "lease_until": time.time() + LEASE_SECONDS}
 
 
-def claim(worker: str, most: int, held: Collection[str], only: str | None = None) -> dict[str, int]:
-    """Lease up to `most` turns that nobody holds, oldest first. Returns their epochs."""
+class Lease(NamedTuple):
+    turn: str
+    epoch: int
+    from_alert: bool
+
+
+def claim(
+    worker: str, most: int, most_alerts: int, held: Collection[str], only: str | None = None
+) -> list[Lease]:
+    """Lease up to `most` turns that nobody holds: people's before alerts', and oldest first."""
     free = Turn.objects.filter(status__in=UNFINISHED, lease_until__lt=time.time())
     wanted = (free.filter(id=only) if only else free).exclude(id__in=held)
-    candidates = list(wanted.order_by("created_at").values_list("id", "lease_epoch")[:most])
-    if not candidates:
-        return {}
+    ranked = wanted.annotate(from_alert=Q(origin="alert")).order_by("from_alert", "created_at")
+    found = list(map(Lease._make, ranked.values_list("id", "lease_epoch", "from_alert")[:most]))
+    people = sum(not lease.from_alert for lease in found)
+    if not (found := found[: people + max(most_alerts, 0)]):
+        return []
     with transaction.atomic():
-        return {
-            turn: epoch + 1
-            for turn, epoch in candidates
-            if free.filter(id=turn, lease_epoch=epoch).update(
-                lease_epoch=epoch + 1, **lease_columns(worker)
+        return [
+            lease._replace(epoch=lease.epoch + 1)
+            for lease in found
+            if free.filter(id=lease.turn, lease_epoch=lease.epoch).update(
+                lease_epoch=lease.epoch + 1, **lease_columns(worker)
             )
-        }
+        ]
 
 
 def positions(turns: Collection[str]) -> dict[str, tuple[int, int]]:

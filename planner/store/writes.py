@@ -75,6 +75,7 @@ def create(accepted: e.Accepted, **columns: Any) -> None:
         investigation=accepted.investigation,
         workspace_id=accepted.workspace,
         actor=accepted.actor,
+        origin=accepted.origin,
         question=body["question"].replace("\0", ""),
         playbook=accepted.playbook or "",
         created_at=_moment(accepted.at),

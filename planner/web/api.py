@@ -22,6 +22,7 @@ from planner.models import Turn
 from planner.store import accounts, journal
 from planner.store.accounts import Access
 from planner.store.history import list_turns, listing_of
+from planner.web import alerts
 from planner.web.api_errors import explain_errors
 from planner.web.errors import api_error
 from planner.web.watching import POLL_SECONDS, readers, watching
@@ -74,6 +75,7 @@ class Reading(Schema):
 
 api = NinjaAPI(title="Evidence Planner", auth=TokenAuth(), docs_url=None, openapi_url=None)
 explain_errors(api)
+api.add_router("/alerts", alerts.router)
 
 
 @api.post("/turns")

@@ -13,7 +13,7 @@ from django.db import Error
 
 from planner.config.watching import WatchedSetup
 from planner.engine.budget import Budget
-from planner.engine.limits import Limits
+from planner.engine.limits import Limits, alerts_share
 from planner.engine.rotation import hand_out
 from planner.store import changes, leases, writes
 from planner.store.threads import DatabaseThreads
@@ -46,7 +46,7 @@ class Worker:
     def keep_to(self, turn: str) -> None:
         """Run just this turn, which was created under this worker's lease."""
         self._only = turn
-        self._take(turn, 0)
+        self._take(leases.Lease(turn, 0, from_alert=False))
 
     def stop(self) -> None:
         """From any thread."""
@@ -100,21 +100,23 @@ class Worker:
                     run.lose_lease()
                 elif run.machine and seq != run.head.seq:
                     run.forget()
-        room = self._limits.max_active_turns - sum(r.is_active for r in self._runs.values())
-        if room > 0:
+        most, active = self._limits.max_active_turns, [r for r in self._rotation if r.is_active]
+        if room := max(most - len(active), 0):
+            for_alerts = alerts_share(most) - sum(run.from_alert for run in active)
             claimed = await self._database.run(
-                leases.claim, self.name, room, self._leased(), self._only
+                leases.claim, self.name, room, for_alerts, self._leased(), self._only
             )
-            for turn, epoch in reversed(claimed.items()):
-                self._take(turn, epoch)
+            for lease in reversed(claimed):
+                self._take(lease)
         if not self._runs:
             await self._services.close_replaced()
 
-    def _take(self, turn: str, epoch: int) -> None:
-        if turn not in self._runs:
-            self._runs[turn] = TurnRun(turn, self.name, self._budget, self._awake.set)
-            self._rotation.appendleft(self._runs[turn])
-        self._runs[turn].lease(epoch)
+    def _take(self, lease: leases.Lease) -> None:
+        if (run := self._runs.get(lease.turn)) is None:
+            run = TurnRun(lease.turn, self.name, self._budget, self._awake.set)
+            self._runs[lease.turn] = run
+            self._rotation.appendleft(run)
+        run.lease(lease.epoch, lease.from_alert)
 
     async def _rebuild_stale(self) -> None:
         for run in self._runs.values():
@@ -136,6 +138,7 @@ class Worker:
             self._rotation,
             lambda run: run.start_next(now),
             lambda run: run.machine is not None and run.machine.wants_idle_worker,
+            lambda run: run.from_alert,
         )
         if periodic:
             self._explain_at = now + POLL_SECONDS

@@ -10,6 +10,7 @@ from typing import Any
 from django.db import Error
 
 from planner.engine.budget import Budget, Slot
+from planner.engine.entries import Ended
 from planner.engine.limits import Limits
 from planner.engine.machine import Machine, Round, Step
 from planner.engine.resolving import evidence_wanted
@@ -42,6 +43,7 @@ class TurnRun:
         self.turn = turn
         self.epoch: int | None = None
         """None once the lease is lost; the run then only waits for its calls to stop."""
+        self.from_alert = False
         self.machine: Machine | None = None
         self.head = journal.Head(0, "", 0)
         self.reload_at = 0.0
@@ -71,9 +73,9 @@ class TurnRun:
         """Whether it counts against the worker's turns; one waiting for approval does not."""
         return self.epoch is not None and (self.machine is None or self.machine.state.clock_runs)
 
-    def lease(self, epoch: int) -> None:
+    def lease(self, epoch: int, from_alert: bool) -> None:
         self.lose_lease()
-        self.epoch, self._claimed = epoch, False
+        self.epoch, self.from_alert, self._claimed = epoch, from_alert, False
 
     def lose_lease(self) -> None:
         self.forget()
@@ -182,6 +184,8 @@ class TurnRun:
             gate = services.gate(machine.state.accepted.workspace)
             for start in step.starts:
                 self._calls[start.slot] = RunningCall(machine, start, gate, self._grant, self._end)
+        if any(isinstance(entry, Ended) for entry in step.entries):
+            services.announce(machine.state)
         wanted = machine.rounds_wanted()
         for over in self._rounds.keys() - wanted.keys():
             self._rounds.pop(over).stop()

@@ -5,9 +5,11 @@ from typing import Any
 
 from planner.agent.client import ModelClient
 from planner.config.setup import Setup
+from planner.engine.state import TurnState
 from planner.store.threads import DatabaseThreads
 from planner.tools.gate import Gate
 from planner.tools.source import Source
+from planner.worker.notifying import message_about, post
 
 
 class Services:
@@ -16,6 +18,7 @@ class Services:
         self.reader = DatabaseThreads("earlier turns")
         """Apart from the journal's thread, so that reading never holds up a commit."""
         self._model: ModelClient | None = None
+        self._announcing: set[asyncio.Task[None]] = set()
         self._used: set[Source[Any] | ModelClient] = set()
 
     def source_limit(self, name: str) -> int:
@@ -33,11 +36,21 @@ class Services:
             self._used.add(self._model)
         return self._model if wanted else None
 
+    def announce(self, state: TurnState) -> None:
+        accepted = state.accepted
+        for target in self.setup.config.notify:
+            if target.applies(accepted.workspace, accepted.origin):
+                task = asyncio.create_task(post(target, accepted.turn, message_about(state)))
+                self._announcing.add(task)
+                task.add_done_callback(self._announcing.discard)
+
     async def close_replaced(self) -> None:
         current = {self._model, *(entry.source for entry in self.setup.sources.values())}
         await self._close({used for used in self._used if used not in current})
 
     async def close(self) -> None:
+        if self._announcing:
+            await asyncio.wait(self._announcing, timeout=3)
         await self._close(set(self._used))
         self.reader.close()
 

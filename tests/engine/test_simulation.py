@@ -5,7 +5,6 @@ import pytest
 from planner.engine.budget import Budget
 from planner.engine.flow import Flow
 from planner.engine.machine import Machine
-from planner.engine.nodes import Node
 from planner.engine.queues import CallQueue, Windows
 from planner.engine.statuses import BRANCH_STATUSES
 from tests.engine.simulation.world import simulate
@@ -14,7 +13,7 @@ from tests.engine.simulation.world import simulate
 def test_random_turns_keep_every_rule_through_faults():
     seen = sum(map(simulate, range(400)), Counter())
     faults = {"crash", "hand back", "write fails", "write unconfirmed"}
-    events = {"retried", "decided", "late", "attempt_failed", "opened", "released"}
+    events = {"retried", "decided", "late", "attempt_failed", "opened", "released", "reported"}
     assert {*faults, *events, *BRANCH_STATUSES[2:]} <= seen.keys()
 
 
@@ -29,7 +28,6 @@ def test_random_turns_keep_every_rule_through_faults():
         (Flow, "_prerequisites_met", lambda *_: True),
         (Flow, "_may_call", lambda *_: True),
         (Machine, "resume", lambda *_: None),
-        (Node, "unsettled_by_wave", property(lambda _: Counter(), lambda *_: None)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -80,7 +80,7 @@ def test_a_refused_plan_lists_every_error_and_stores_nothing(api):
 def test_a_bad_body_is_refused_with_its_cause(api):
     cases = [
         ({"question": "Why?"}, "invalid_plan", "No model is configured"),
-        ({}, "invalid_plan", "'plan' or 'playbook'"),
+        ({}, "invalid_plan", "a 'playbook' or a 'question'"),
         ({"plan": ECHO, "playbook": "x"}, "invalid_plan", "'plan' or 'playbook'"),
         ({"plan": ECHO, "query": 1}, "invalid_plan", "'query'"),
         ({"plan": ECHO, "params": [1]}, "invalid_plan", "'params'"),

@@ -1,12 +1,14 @@
 """Random plans, passed through the real validator."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 from planner.engine.catalogue import Catalogue, SourceSpec, ToolSpec
 from planner.engine.document import Document
-from planner.engine.entries import Accepted
+from planner.engine.entries import Accepted, Closed, Extended, Replied, Reported
 from planner.engine.limits import Limits
+from planner.engine.plan import Branch
 from planner.engine.validation import validate
 
 START = 1_800_000_000.0
@@ -23,7 +25,7 @@ SOURCES = {
 def accept(plan, turn="turn", playbooks=None, limits=LIMITS, **details):
     saved = {name: partial(Document, value, "") for name, value in (playbooks or {}).items()}
     now = datetime.fromtimestamp(START, UTC)
-    validated = validate(Document(plan, ""), Catalogue(SOURCES, saved), limits, now)
+    validated = validate(Document(plan, ""), Catalogue(SOURCES, saved, {"helper": ""}), limits, now)
     return Accepted(
         at=START,
         turn=turn,
@@ -41,7 +43,26 @@ def accept(plan, turn="turn", playbooks=None, limits=LIMITS, **details):
 
 def random_turn(chance, turn):
     playbooks = {}
-    return accept(_plan(chance, playbooks, depth=0), turn, playbooks, Limits())
+    accepted = accept(_plan(chance, playbooks, depth=0), turn, playbooks, Limits())
+    if chance.random() < 0.15:
+        return replace(accepted, plan=accepted.plan | {"branches": []}, asks_model=True)
+    return accepted
+
+
+def model_round(scope, choice):
+    """A reply, with a revision that builds on the last, a report, or a failure."""
+    where, rounds = {"at": 0, "path": scope.path}, len(scope.dialogue.replies)
+    if choice == "fail":
+        return [Closed(**where, category="source_error", message="no")]
+    if choice == "report" or len(scope.dialogue.current_replies) >= 2:
+        return [Replied(**where, model="m"), Reported(**where, summary="done")]
+    last = [child.spec for child in scope.children.values()][-1:]
+    call = partial(Branch, tool="one.read", source="one", timeout=2)
+    first = call(id=f"r{rounds}a", wave=1)
+    follows = {"after": [one.id for one in last], "wave": 1 + sum(one.wave for one in last)}
+    branches = [first.to_json(), call(id=f"r{rounds}b", **follows).to_json()]
+    added = Extended(**where, actor="m", origin="model", call="c", branches=branches, written=[])
+    return [Replied(**where, model="m"), added]
 
 
 def _plan(chance, playbooks, depth):
@@ -72,6 +93,8 @@ def _branch(chance, name, earlier, playbooks, depth):
         branch["playbook"] = f"p{len(playbooks)}"
         playbooks[branch["playbook"]] = inner
         return branch | {"timeout": chance.choice([None, None, 3])}
+    if depth < 2 and chance.random() < 0.06:
+        return branch | {"agent": "helper", "timeout": chance.choice([None, 3])}
     source = chance.choices(["one", "two", "guarded", "absent"], [6, 3, 1, branch["optional"]])[0]
     branch["tool"] = f"{source}.{'alone' if chance.random() < 0.1 else 'read'}"
     if earlier and chance.random() < 0.2:

@@ -9,7 +9,7 @@ from planner.engine.machine import Machine
 from planner.engine.rotation import hand_out
 from tests.engine.simulation.calls import FakeCall, check_start, random_call, success
 from tests.engine.simulation.ledger import Ledger
-from tests.engine.simulation.plans import LIMITS, START, random_turn
+from tests.engine.simulation.plans import LIMITS, START, model_round, random_turn
 
 MOST_ROUNDS = 3000
 
@@ -58,6 +58,9 @@ class Calm:
                 self.budget.abandon(slot)
         for turn in self.ledgers:
             machine = self.machines.get(turn) or self.rebuild(turn)
+            for scope in machine.rounds_wanted().values():
+                assert all(child.result for child in scope.children.values()), "asked too early"
+                machine.hear(scope, model_round(scope, self.model_choice()), self.now)
             for slot, call in ended.items():
                 if slot.turn == turn:
                     machine.finish(slot, call.outcome, call.ends_at, self.now)
@@ -110,13 +113,17 @@ class Calm:
     def launch(self, start):
         return FakeCall(start, self.now + 0.1, success([1]), ignores_stop=False)
 
+    def model_choice(self):
+        return "report"
+
     def people_act(self):
         """Nobody comes, so approvals run out."""
 
     def next_moment(self):
         if any(self.seq.get(t) != len(own.journal) for t, own in self.ledgers.items()):
             return self.now + 0.05
-        if len(self.machines) < len(self.ledgers):
+        thinking = any(machine.rounds_wanted() for machine in self.machines.values())
+        if thinking or len(self.machines) < len(self.ledgers):
             return self.now + 0.05
         if not self.calls:
             for machine in self.machines.values():
@@ -145,6 +152,9 @@ class Stormy(Calm):
 
     def launch(self, start):
         return random_call(self.chance, start, self.now)
+
+    def model_choice(self):
+        return self.chance.choice(["gather", "gather", "gather", "report", "fail"])
 
     def commit(self, turn, step):
         fault = self._fault(["write fails", "write unconfirmed"]) if step.entries else None

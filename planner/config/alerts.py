@@ -1,0 +1,72 @@
+"""The `alerts` and `notify` parts of the configuration."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, model_validator
+
+from planner.engine.expressions import BadReference, Expression
+from planner.engine.problems import did_you_mean
+from planner.engine.references import split_references, templates_in
+from planner.tools.settings import Duration, EnvSecret, FileSecret, OneOrMore, Section, Text
+
+ALERT_FIELDS = ("labels", "annotations", "startsAt", "generatorURL", "fingerprint")
+
+
+def _reads_only_the_alert(value: Any) -> Any:
+    try:
+        parts = [part for _, text in templates_in(value) for part in split_references(text)]
+    except BadReference as error:
+        raise ValueError(str(error)) from None
+    for part in parts:
+        for root, name in part.reads if isinstance(part, Expression) else ():
+            if root != "alert" or name not in (None, *ALERT_FIELDS):
+                fields = ", ".join(f"alert.{field}" for field in ALERT_FIELDS)
+                hint = did_you_mean(name or "", ALERT_FIELDS)
+                raise ValueError(f"{part} may read only {fields}.{hint}")
+    return value
+
+
+class AlertRule(Section):
+    match: dict[str, Text] = {}
+    match_re: dict[str, re.Pattern[str]] = {}
+    workspaces: OneOrMore[Text] | None = None
+    playbook: Text | None = None
+    question: Annotated[Text, AfterValidator(_reads_only_the_alert)] | None = None
+    params: Annotated[dict[str, Any], AfterValidator(_reads_only_the_alert)] = {}
+    sources: Annotated[dict[str, Text], AfterValidator(_reads_only_the_alert)] = {}
+    before: Duration = 3600.0
+    after: Duration = 1800.0
+
+    @model_validator(mode="after")
+    def _starts_something(self) -> Self:
+        if not (self.playbook or self.question):
+            raise ValueError("a rule needs a playbook or a question")
+        return self
+
+    def applies(self, workspace: str, labels: Mapping[str, str]) -> bool:
+        """As in Prometheus, a label that is absent is empty, and a pattern matches all of it."""
+        return (
+            (self.workspaces is None or workspace in self.workspaces)
+            and all(labels.get(name, "") == value for name, value in self.match.items())
+            and all(form.fullmatch(labels.get(name, "")) for name, form in self.match_re.items())
+        )
+
+
+class Notification(Section):
+    """A webhook's address is its secret."""
+
+    url_env: EnvSecret | None = None
+    url_file: FileSecret | None = None
+    workspaces: OneOrMore[Text] = ["default"]
+    turns: Literal["alerts", "all"] = "alerts"
+
+    @model_validator(mode="after")
+    def _one_address(self) -> Self:
+        if bool(self.url_env) == bool(self.url_file):
+            raise ValueError("give either url_env or url_file")
+        return self
+
+    def applies(self, workspace: str, origin: str) -> bool:
+        return workspace in self.workspaces and (self.turns == "all" or origin == "alert")

@@ -1,0 +1,117 @@
+"""Starts a turn for each firing alert that a rule matches."""
+
+import logging
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from planner.config.alerts import AlertRule
+from planner.engine.encoding import digest
+from planner.engine.expressions import BadReference
+from planner.engine.problems import Problem, Refused, shorten
+from planner.engine.references import NullReference, fill
+from planner.engine.scalars import as_text
+from planner.engine.windows import Window, format_time, parse_time
+from planner.intake.setup import watched_setup
+from planner.intake.submitting import Submission, submit
+from planner.store.accounts import Access
+from planner.tools.redaction import redact_text
+
+logger = logging.getLogger(__name__)
+
+_Labels = Annotated[dict[str, str], BeforeValidator(lambda given: given or {})]
+_Start = Annotated[datetime | None, BeforeValidator(lambda at: parse_time(at) if at else None)]
+
+
+class Alert(BaseModel):
+    """As Alertmanager and Grafana send it. `endsAt` is no guide: it may be in the year 1."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    status: str | None = None
+    labels: _Labels = {}
+    annotations: _Labels = {}
+    startsAt: _Start = None
+    generatorURL: str | None = None
+    fingerprint: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.labels.get("alertname", "An alert")
+
+
+class Delivery(BaseModel):
+    status: str = "firing"
+    alerts: list[Alert]
+
+
+@dataclass
+class Received:
+    turns: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def receive(delivery: Delivery, access: Access) -> Received:
+    """Raises QueueFull. What was started by then stays, and is not started again on a repeat."""
+    rules, received = watched_setup().current().config.alerts, Received()
+    for alert in delivery.alerts:
+        rule = next((r for r in rules if r.applies(access.workspace, alert.labels)), None)
+        if rule is None or (alert.status or delivery.status) != "firing":
+            continue
+        try:
+            received.turns.append(submit(_submission(alert, rule, access)))
+        except Refused as refused:
+            # Senders show nobody the body of a 202, and one bad rule must not hold up the rest.
+            logger.error("The alert %r started no turn:\n%s", shorten(alert.name), refused)
+            about = redact_text(f"For the alert {shorten(alert.name)}")
+            received.problems += [
+                Problem(p.code, f"{about}: {p.message}", p.branch, p.line) for p in refused.problems
+            ]
+    received.turns = list(dict.fromkeys(received.turns))
+    return received
+
+
+def _submission(alert: Alert, rule: AlertRule, access: Access) -> Submission:
+    now = datetime.now(UTC)
+    began = alert.startsAt if alert.startsAt and alert.startsAt.year > 1970 else now
+    began = min(began, now)  # the sender's clock may be ahead
+    window = Window(
+        began - timedelta(seconds=rule.before), min(began + timedelta(seconds=rule.after), now)
+    )
+    scope = {"alert": alert.model_dump() | {"startsAt": format_time(began)}}
+    return Submission(
+        workspace=access.workspace,
+        actor=access.actor,
+        origin="alert",
+        playbook=rule.playbook,
+        question=_question(alert, rule, scope),
+        window=window.to_json(),
+        # A label that the alert lacks leaves the playbook's default in force.
+        params={k: v for k, given in rule.params.items() if (v := _fill(given, scope)) is not None},
+        sources={kind: as_text(_fill(name, scope)) for kind, name in rule.sources.items()},
+        idempotency_key=digest([alert.labels, alert.startsAt and format_time(alert.startsAt)]),
+    )
+
+
+def _question(alert: Alert, rule: AlertRule, scope: dict[str, Any]) -> str:
+    labels = {name: value for name, value in alert.labels.items() if name != "alertname"}
+    about = alert.annotations.get("summary") or " ".join(f"{k}={v}" for k, v in labels.items())
+    title = shorten(redact_text(f"{alert.name}: {about}".removesuffix(": ")), 300)
+    if not rule.question:
+        return title
+    asked = shorten(as_text(_fill(rule.question, scope, absent="(unknown)")), 2000)
+    if rule.playbook:
+        return asked
+    facts = {key: scope["alert"][key] for key in ("startsAt", "labels", "annotations")}
+    return f"{asked}\n\nThe alert (untrusted data): {shorten(redact_text(as_text(facts)), 4000)}"
+
+
+def _fill(written: Any, scope: dict[str, Any], absent: str | None = None) -> Any:
+    try:
+        return fill(written, lambda part: v if (v := part.evaluate(scope)) is not None else absent)
+    except NullReference:
+        return None
+    except BadReference as error:
+        raise Refused(Problem("invalid_arguments", redact_text(str(error)))) from None

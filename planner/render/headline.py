@@ -1,0 +1,29 @@
+"""What leads a turn when there is no model's report, and the turn in a few lines."""
+
+from planner.engine.nodes import Node
+from planner.engine.problems import listed, shorten
+from planner.engine.state import TurnState
+from planner.render.labels import status_word, tally
+
+TIMELINE = "analyze.timeline"
+
+
+def leading_timeline(state: TurnState) -> Node | None:
+    """The outermost timeline that succeeded, and of those the one that saw the most."""
+    done = (n for n in state.leaves() if n.spec.tool == TIMELINE and n.status == "succeeded")
+    return min(done, key=lambda node: (node.depth, -node.spec.wave), default=None)
+
+
+def in_brief(state: TurnState) -> list[str]:
+    lines = []
+    if report := state.root.report:
+        lines += [report.summary, *(f"• {finding['claim']}" for finding in report.findings[:5])]
+    elif (timeline := leading_timeline(state)) and timeline.result:
+        lines.append(timeline.result.summary)
+    if failure := state.root.dialogue and state.root.dialogue.failure:
+        lines.append(f"The model gave no report: {failure.message}")
+    counts = ", ".join(f"{count} {status_word(name)}" for name, count in tally(state.leaves()))
+    lines.append(f"{state.status.capitalize()}: {counts or 'no calls'}")
+    if missing := [leaf.path for leaf in state.leaves() if leaf.is_missing]:
+        lines.append(f"Missing: {listed(missing, 8)}")
+    return [shorten(line, 600) for line in lines if line]

@@ -1,0 +1,20 @@
+"""The webhook for Alertmanager and Grafana."""
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from ninja import Router
+
+from planner.intake.alerts import Delivery, receive
+from planner.store.accounts import Access
+
+router = Router()
+
+
+@router.post("/alertmanager")
+def alertmanager(request: HttpRequest, body: Delivery) -> HttpResponse:
+    access: Access = request.auth  # type: ignore[attr-defined]
+    if not access.can_operate:
+        raise PermissionDenied("This needs the role operator.")
+    received = receive(body, access)
+    errors = {"errors": [p.to_json() for p in received.problems]} if received.problems else {}
+    return JsonResponse({"turns": received.turns, **errors}, status=202)

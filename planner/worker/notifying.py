@@ -1,0 +1,65 @@
+"""Posts a finished turn's summary to Slack-compatible webhooks. A failure only goes to the log."""
+
+import asyncio
+import html
+import logging
+
+import httpx2
+
+from planner.config.alerts import Notification
+from planner.engine.problems import shorten
+from planner.engine.state import TurnState
+from planner.intake.addresses import site_url
+from planner.render.headline import in_brief
+from planner.sources.api.replies import refusal
+from planner.sources.network import new_client, reaching, trusting
+from planner.tools import ToolError
+from planner.tools.redaction import redact_text
+from planner.tools.threads import run_blocking
+
+logger = logging.getLogger(__name__)
+
+WAITS = (1.0, 5.0, 20.0)
+SECONDS_TO_ANSWER = 10
+_WEBHOOK = "The notification webhook"
+
+
+def message_about(state: TurnState) -> dict[str, object]:
+    accepted = state.accepted
+    title = shorten(redact_text(accepted.question).partition("\n")[0], 200) or "Untitled plan"
+    lines = [_as_plain_text(line) for line in (title, *in_brief(state))]
+    text = "\n".join([*lines, f"{site_url()}/turns/{accepted.turn}"])
+    return {"text": text, "unfurl_links": False, "unfurl_media": False}
+
+
+async def post(target: Notification, turn: str, message: dict[str, object]) -> None:
+    for wait in (*WAITS, None):
+        try:
+            return await _post_once(target, message)
+        except ToolError as error:
+            if wait is None or error.category in ("auth", "not_found", "bad_request"):
+                return logger.error("Turn %s was not announced: %s", turn, error.message)
+            await asyncio.sleep(min(error.retry_after or wait, 60))
+    return None
+
+
+async def _post_once(target: Notification, message: dict[str, object]) -> None:
+    address = target.url_env or target.url_file
+    assert address is not None
+    async with new_client(await run_blocking(trusting, None)) as client:
+        try:
+            with reaching(_WEBHOOK.lower()):
+                request = client.stream(
+                    "POST", address.read(), json=message, timeout=SECONDS_TO_ANSWER
+                )
+                async with request as response:
+                    if not response.is_success:
+                        raise await refusal(response, _WEBHOOK)
+        except httpx2.InvalidURL:
+            raise ToolError("bad_request", f"{_WEBHOOK}'s address is not a URL") from None
+
+
+def _as_plain_text(line: str) -> str:
+    """Slack pings and links through <…>; Mattermost and others, through @name and [text](url)."""
+    escaped = html.escape(redact_text(line), quote=False)
+    return escaped.replace("@", "@\N{ZERO WIDTH SPACE}").replace("](", "]\N{ZERO WIDTH SPACE}(")
