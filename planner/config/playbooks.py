@@ -1,4 +1,4 @@
-"""Finds the saved plans in a folder."""
+"""Finds the saved plans: those that ship, and those in the user's folder."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,12 +8,19 @@ from planner.engine.document import Document, read_document
 from planner.engine.limits import MAX_PLAN_BYTES
 from planner.engine.problems import Problem, Refused
 
+SHIPPED = Path(__file__).parent.parent / "playbooks"
+
 
 def playbooks_in(folder: Path | None) -> dict[str, Callable[[], Document]]:
     """By name. Each is read when it is used, so an edit needs no restart."""
-    paths = sorted(folder.glob("*.*")) if folder else []
+    return {name: partial(read_plan_file, path) for name, path in playbook_paths(folder).items()}
+
+
+def playbook_paths(folder: Path | None) -> dict[str, Path]:
+    """By name. A file in `folder` takes the place of a shipped one of the same name."""
+    paths = [*sorted(SHIPPED.glob("*.*")), *(sorted(folder.glob("*.*")) if folder else [])]
     return {
-        path.stem: partial(read_plan_file, path)
+        path.stem: path
         for path in paths
         if path.suffix.lower() in (".yaml", ".yml", ".json") and not path.name.startswith(".")
     }

@@ -1,0 +1,158 @@
+"""Reads evidence as timeline items. It goes by the fields of a row, not by its source."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+from planner.analysis.inputs import Branch
+from planner.analysis.timeline.items import CODE, Item, Role
+from planner.engine.problems import counted, shorten
+from planner.engine.windows import parse_time
+
+Row = Mapping[str, Any]
+
+_FAILED = ("failure", "failed", "timed_out", "startup_failure")
+_HASH = re.compile(r"(?<![0-9a-z])[0-9a-f]{7,40}(?![0-9a-z])")
+_KINDS: dict[str, Role] = {
+    **dict.fromkeys((*CODE, "deploy", "rollout", "change"), "change"),
+    "alert": "symptom",
+}
+_DEPLOY = re.compile(r"\b((re)?deploy(ed|ment|ing)?|released?|roll(ed)? ?(out|back))\b", re.I)
+_CHANGE = re.compile(
+    r"\b(changed?|(en|dis)abled|toggled|turned o(n|ff)|up(dat|grad)ed?|migrat(ed|ion)|scaled"
+    r"|rotated|applied|switched|flag)\b",
+    re.I,
+)
+_TROUBLE = re.compile(
+    r"\b(errors?|fail(ed|ing|ures?|s)?|(is|went) down|outage|crash(ed|ing)?|time(d )?outs?"
+    r"|un(healthy|available|reachable)|firing|alert|alarm)\b",
+    re.I,
+)
+
+
+def rows_of(branch: Branch) -> list[Row]:
+    """The rows that belong on a timeline."""
+    if branch["status"] != "succeeded" or branch["evidence_type"] not in ("events", "table"):
+        return []
+    rows: list[Row] = branch["data"]["items"]
+    if branch["evidence_type"] == "events":
+        return rows
+    return [row for row in rows if _is_shift(row) or _is_notable_pattern(row)]
+
+
+def items_of(branch: Branch, rows: list[Row]) -> Iterator[Item]:
+    """Leaves out the rows that have no readable time."""
+    for row in rows:
+        if branch["evidence_type"] == "events":
+            item = _event(row, branch["id"])
+        else:
+            item = _shift(row, branch["id"]) if _is_shift(row) else _pattern(row, branch)
+        if item:
+            yield item
+
+
+def _is_shift(row: Row) -> bool:
+    return {"onset", "before", "after"} <= row.keys()
+
+
+def _is_notable_pattern(row: Row) -> bool:
+    return "template" in row and bool(row.get("new") or row.get("surging"))
+
+
+def _shift(row: Row, branch: str) -> Item | None:
+    if (time := _seconds(row["onset"])) is None:
+        return None
+    labels = dict(_mapping(row.get("series") or row.get("labels")))
+    name = labels.pop("__name__", None) or row.get("branch") or "A series"
+    which = ", ".join(f"{key}={value}" for key, value in labels.items())
+    subject = shorten(f"{name} ({which})" if which else str(name), 150)
+    title = f"{subject} went from {_number(row['before'])} to {_number(row['after'])}"
+    title += " a second" if row.get("per_second") else ""
+    return Item(time, title, "shift", "symptom", branch, until=_seconds(row.get("ended")))
+
+
+def _pattern(row: Row, branch: Branch) -> Item | None:
+    # A surging pattern was there all along, so its first line does not date the surge.
+    began = row.get("first") if row.get("new") else _surge_time(row, branch)
+    if (time := _seconds(began)) is None:
+        return None
+    count = f" ({counted(row['count'], 'line')})" if isinstance(row.get("count"), int) else ""
+    title = f"{'New' if row.get('new') else 'Surging'} in logs: {_line(row['template'])}{count}"
+    role: Role = "symptom" if row.get("is_error") else "context"
+    return Item(time, title, "pattern", role, branch["id"], until=_seconds(row.get("last")))
+
+
+def _surge_time(row: Row, branch: Branch) -> object:
+    return row.get("onset") or branch["data"].get("at") or branch["args"].get("at")
+
+
+def _event(row: Row, branch: str) -> Item | None:
+    if (time := _seconds(row.get("time"))) is None:
+        return None
+    title = _line(row.get("title") or "Untitled event")
+    kind, role = _classify(row, title)
+    if row.get("role") in get_args(Role):
+        role = row["role"]
+    sha = row["sha"].lower() if isinstance(row.get("sha"), str) else None
+    item = Item(time, title, kind, role, branch, sha=sha)
+    if kind == "cluster":
+        item.time = _seconds(row.get("first_seen")) or time
+        item.until = _seconds(row.get("last_seen")) or time
+    elif kind == "run":
+        item.pipeline = f"{row.get('workflow')} {row.get('branch')}"
+        item.passed = row.get("conclusion") == "success"
+    elif role == "change" and kind not in CODE:
+        # A rollout's title also names the image that it replaced.
+        named = sha or str(row.get("images") or row.get("version") or title).lower()
+        item.shipped = tuple(_HASH.findall(named[:2000])) or ((sha,) if sha else ())
+    return item
+
+
+def _classify(row: Row, title: str) -> tuple[str, Role]:
+    labels = _mapping(row.get("labels"))
+    if (kind := str(row.get("kind")).lower()) in _KINDS:
+        return kind, _KINDS[kind]
+    if "revision" in row and "images" in row:
+        return "rollout", "change"
+    if "reason" in row and row.get("type") in ("Normal", "Warning"):
+        return "cluster", "symptom" if row["type"] == "Warning" else "context"
+    if "alertname" in labels:
+        is_quiet = row.get("state") == "silenced" or labels.get("severity") in ("none", "info")
+        return "alert", "context" if is_quiet else "symptom"
+    if "matchers" in row:
+        return "silence", "context"
+    if "conclusion" in row:
+        return "run", "symptom" if row["conclusion"] in _FAILED else "context"
+    if "sha" in row and "environment" in row:
+        return "deploy", "change"
+    if "sha" in row and "author" in row:
+        return "pull" if "number" in row else "commit", "change"
+    if _DEPLOY.search(title):
+        return "deploy", "change"
+    if "sha" in row:
+        return "commit", "change"
+    if _TROUBLE.search(title):
+        return "event", "symptom"
+    return ("change", "change") if _CHANGE.search(title) else ("event", "context")
+
+
+def _seconds(written: object) -> float | None:
+    try:
+        seconds = parse_time(written).timestamp()
+    except ValueError:
+        return None
+    return seconds if 0 < seconds < 1e11 else None  # Go writes "never" as the year 1
+
+
+def _mapping(value: object) -> Row:
+    return value if isinstance(value, dict) else {}
+
+
+def _line(text: object) -> str:
+    return shorten(str(text).strip().partition("\n")[0], 300)
+
+
+def _number(value: object) -> str:
+    if not isinstance(value, int | float):
+        return "no data"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.3g}"

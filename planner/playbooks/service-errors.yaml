@@ -1,0 +1,185 @@
+# Errors or latency after a deploy: finds when a service got worse, and what changed just before.
+question: What changed before ${{ params.service }} got worse?
+window: 1h
+params:
+  service: null
+  at: ""                   # roughly when the trouble began; found from the evidence if empty
+  namespace: ""            # in Kubernetes; if empty, that of the service's alert, or else all
+  label: service           # holds the service's name in metrics and Loki; job and app are also tried
+  requests_metric: http_requests_total
+  status_label: code       # status is also tried
+  latency_metric: http_request_duration_seconds    # a histogram, without _bucket
+  rate_window: 2m          # at least two scrape intervals
+  queries: []              # more PromQL to watch, each a whole query
+branches:
+  - id: alerts
+    objective: See what is firing for the service
+    tool: alertmanager.alerts
+    optional: true
+    args: {labels: {service: "${{ params.service }}"}}
+
+  - id: error-rate
+    objective: Get the share of requests that end in a 5xx
+    tool: prometheus.range
+    optional: true
+    args:
+      # The zero term gives a baseline to an error series that is born with the first error.
+      query: |-
+        sum(
+          rate(${{ params.requests_metric }}{${{ params.label }}="${{ params.service }}", ${{ params.status_label }}=~"5.."}[${{ params.rate_window }}])
+          or rate(${{ params.requests_metric }}{${{ params.label }}="${{ params.service }}", status=~"5.."}[${{ params.rate_window }}])
+          or 0 * rate(${{ params.requests_metric }}{${{ params.label }}="${{ params.service }}"}[${{ params.rate_window }}])
+        ) / sum(rate(${{ params.requests_metric }}{${{ params.label }}="${{ params.service }}"}[${{ params.rate_window }}]))
+        or sum(
+          rate(${{ params.requests_metric }}{job="${{ params.service }}", ${{ params.status_label }}=~"5.."}[${{ params.rate_window }}])
+          or rate(${{ params.requests_metric }}{job="${{ params.service }}", status=~"5.."}[${{ params.rate_window }}])
+          or 0 * rate(${{ params.requests_metric }}{job="${{ params.service }}"}[${{ params.rate_window }}])
+        ) / sum(rate(${{ params.requests_metric }}{job="${{ params.service }}"}[${{ params.rate_window }}]))
+
+  - id: latency
+    objective: Get the 95th percentile of request time
+    tool: prometheus.range
+    optional: true
+    args:
+      query: |-
+        histogram_quantile(0.95, sum by (le) (
+          rate(${{ params.latency_metric }}_bucket{${{ params.label }}="${{ params.service }}"}[${{ params.rate_window }}])
+          or rate(${{ params.latency_metric }}_bucket{job="${{ params.service }}"}[${{ params.rate_window }}])
+        ))
+
+  - id: queries
+    objective: Run the extra queries
+    tool: prometheus.range
+    optional: true
+    for_each: "${{ params.queries }}"
+    args: {query: "${{ item }}"}
+
+  - id: deploys
+    objective: List the deploys
+    tool: github.deployments
+    optional: true
+
+  - id: pulls
+    objective: List the merged pull requests
+    tool: github.pulls
+    optional: true
+
+  # A deploy can ship a commit that is much older than the window.
+  - id: github-commits
+    objective: List the last day's commits on GitHub
+    tool: github.commits
+    optional: true
+    window: 1d
+
+  - id: commits
+    objective: List the last day's commits
+    tool: git.log
+    optional: true
+    window: 1d
+
+  - id: rollouts
+    objective: List the service's rollouts, and what each changed
+    tool: kubernetes.rollouts
+    optional: true
+    after: alerts
+    args:
+      name: "${{ params.service }}"
+      namespace: &namespace "${{ params.namespace || alerts.data.items[0].labels.namespace }}"
+
+  - id: workloads
+    objective: Find the service's workload
+    tool: kubernetes.workloads
+    optional: true
+    after: alerts
+    args: {namespace: *namespace}
+
+  - id: pods
+    objective: See the state of its pods
+    tool: kubernetes.pods
+    optional: true
+    args:
+      namespace: "${{ workloads.data.items[?name==params.service].namespace | [0] }}"
+      selector: "${{ workloads.data.items[?name==params.service].selector | [0] }}"
+
+  - id: pod-events
+    objective: Get the cluster's warnings about the first three pods, unhealthy ones first
+    tool: kubernetes.events
+    optional: true
+    for_each: "${{ pods.data.items[:3] }}"
+    args: {namespace: "${{ item.namespace }}", name: "${{ item.name }}", warnings: true}
+
+  - id: pod-logs
+    objective: Read the logs of the first three pods that have run
+    tool: kubernetes.logs
+    optional: true
+    for_each: "${{ pods.data.items[?phase=='Running'] | [:3] }}"
+    args: {namespace: "${{ item.namespace }}", pod: "${{ item.name }}"}
+
+  - id: loki-logs
+    objective: Read the service's logs in Loki
+    tool: loki.range
+    optional: true
+    args: {query: '{${{ params.label }}="${{ params.service }}"}', limit: 10000}
+
+  - id: loki-app-logs
+    objective: Read those that only the label app names
+    tool: loki.range
+    optional: true
+    args:
+      query: '{app="${{ params.service }}", ${{ params.label }}!="${{ params.service }}"}'
+      limit: 10000
+
+  - id: search-logs
+    objective: Read the service's logs in OpenSearch
+    tool: opensearch.search
+    optional: true
+    args:
+      query: >-
+        service.name:"${{ params.service }}" OR service:"${{ params.service }}"
+        OR app:"${{ params.service }}" OR kubernetes.labels.app:"${{ params.service }}"
+      limit: 5000
+
+  - id: log-files
+    objective: Find the log files that are named after the service
+    tool: files.list
+    optional: true
+    args: {path: "**/*${{ params.service }}*.log*"}
+
+  - id: file-logs
+    objective: Read the newest five
+    tool: files.read
+    optional: true
+    for_each: "${{ log-files.data.items[:5] }}"
+    args: {path: "${{ item.path }}", limit: 10000}
+
+  - id: traced
+    objective: See whether the service is traced
+    tool: jaeger.services
+    optional: true
+
+  - id: failed-traces
+    objective: Find where its failed requests fail
+    tool: jaeger.traces
+    optional: true
+    args: {service: "${{ traced.data.items[?name==params.service].name | [0] }}", failed: true}
+
+  - id: shifts
+    objective: Find which metric moved, and when
+    tool: analyze.shifts
+    optional: true
+    depends_on: queries
+    after: [error-rate, latency]
+
+  - id: patterns
+    objective: Find what is new in the logs
+    tool: analyze.patterns
+    optional: true
+    after: [shifts, pod-logs, loki-logs, loki-app-logs, search-logs, file-logs]
+    args: {at: "${{ shifts.data.items[0].onset || params.at || `null` }}"}
+
+  - id: timeline
+    objective: Line up the changes against the first symptom
+    tool: analyze.timeline
+    after: [alerts, error-rate, latency, queries, deploys, pulls, github-commits, commits, rollouts,
+            pod-events, pod-logs, loki-logs, loki-app-logs, search-logs, file-logs, shifts, patterns]
+    args: {at: "${{ params.at || shifts.data.items[0].onset }}"}

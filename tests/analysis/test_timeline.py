@@ -1,0 +1,205 @@
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from planner.analysis.timeline import timeline
+from planner.engine.windows import format_time
+from planner.tools import ToolContext, ToolError, Window
+
+END = datetime(2026, 3, 1, 12, tzinfo=UTC)
+BAD, OLD, NEW = (letter * 7 + "0" * 33 for letter in "abc")
+
+
+def ago(minutes):
+    return format_time(END - timedelta(minutes=minutes))
+
+
+def branch(name, rows, evidence_type="events", **fields):
+    return {
+        "id": name,
+        "status": "succeeded",
+        "evidence_type": evidence_type,
+        "args": {},
+        "data": {"items": rows},
+        "error": None,
+        "children": [],
+    } | fields
+
+
+def event(minutes, title, **fields):
+    return {"time": ago(minutes), "title": title, **fields}
+
+
+def commit(minutes, title, sha):
+    return event(minutes, title, sha=sha, author="deploy-bot")
+
+
+def deploy(minutes, sha, title="Deploy"):
+    return event(minutes, title, sha=sha, environment="production")
+
+
+def alert(minutes, name="HighErrorRate", **labels):
+    return event(minutes, name, labels={"alertname": name, **labels})
+
+
+def ci_run(minutes, conclusion, sha, workflow="CI"):
+    return event(
+        minutes, f"{workflow} {minutes}", conclusion=conclusion, sha=sha, workflow=workflow
+    )
+
+
+def shift(minutes):
+    row = {"labels": {"job": "web"}, "onset": ago(minutes), "before": 0.01, "after": 0.4}
+    return branch("shifts", [row | {"branch": "errors"}], "table")
+
+
+def pattern(template, first, last, **fields):
+    row = {"template": template, "first": ago(first), "last": ago(last), "count": 9}
+    return row | {"new": True, "surging": False, "is_error": True} | fields
+
+
+def run(*branches, at=None):
+    ctx = ToolContext(
+        window=Window(END - timedelta(hours=6), END),
+        deadline=time.time() + 30,
+        workspace="default",
+        actor="tester",
+        call_id="call",
+        inputs={each["id"]: each for each in branches},
+    )
+    return timeline(ctx, at and END - timedelta(minutes=at))
+
+
+def suspects(result):
+    return [suspect["title"] for suspect in result.data["suspects"]]
+
+
+def test_a_deploy_leads_and_brings_what_it_shipped():
+    commits = [
+        commit(5, "After the symptom", "d" * 40),
+        commit(21, "Not shipped", NEW),
+        commit(200, "Shrink the pool", BAD),
+        commit(210, "Rode along", "e" * 40),
+        commit(300, "Shipped long ago", OLD),
+    ]
+    deploys = [deploy(22, BAD), deploy(290, OLD, "Old deploy")]
+    result = run(branch("git", commits), branch("deploys", deploys), shift(20))
+    assert suspects(result) == ["Deploy", "Shrink the pool", "Rode along", "Not shipped"]
+    first = result.data["suspects"][0]
+    assert (first["lead_seconds"], first["branch"], first["kind"]) == (120, "deploys", "deploy")
+    assert first["why"] == "2m before the first symptom; it shipped aaaaaaa0 (Shrink the pool)"
+    assert result.data["first_symptom"]["title"] == "errors (job=web) went from 0.01 to 0.4"
+    times = [item["time"] for item in result.data["items"]]
+    assert len(times) == 8 and times == sorted(times, reverse=True)
+    assert "cause" not in result.summary
+
+
+def test_a_commit_that_was_shipped_after_the_symptom_is_no_suspect():
+    result = run(branch("a", [deploy(10, BAD), commit(25, "Late", BAD)]), shift(20))
+    assert suspects(result) == []
+    assert "No suspects" in result.summary
+
+
+def test_a_rollout_is_tied_to_its_new_image_and_not_to_its_old_one():
+    rollout = event(22, f"web:{OLD[:7]} → web:{BAD[:7]}", revision=2, images=[f"web:{BAD[:7]}"])
+    commits = [commit(23, "Newer", NEW), commit(30, "Bad", BAD)]
+    result = run(branch("k", [rollout]), branch("a", commits), branch("b", commits), shift(20))
+    assert suspects(result) == [rollout["title"], "Bad", "Newer"]
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        branch("noise", [alert(7 * 24 * 60, "DiskFilling")]),
+        branch("noise", [alert(100, "DiskFilling")]),
+        branch("noise", [alert(24, "Watchdog", severity="none")]),
+        branch("noise", [ci_run(24, "failure", BAD)]),
+        branch("noise", [pattern("one stray error", 26, 26)], "table"),
+        branch("noise", [pattern("starting", 24, 1, is_error=False)], "table"),
+        branch("noise", [event(1, "x", type="Warning", reason="BackOff", first_seen=ago(9000))]),
+    ],
+)
+def test_other_trouble_does_not_hide_the_first_symptom(noise):
+    result = run(noise, branch("deploys", [deploy(22, BAD)]), shift(20))
+    assert result.data["first_symptom"]["kind"] == "shift"
+    assert suspects(result) == ["Deploy"]
+
+
+def test_an_alert_is_traced_back_to_the_shift_before_it():
+    events = [alert(5), deploy(10, NEW, "Attempted fix"), deploy(22, BAD)]
+    for at in (None, 5):
+        assert suspects(run(branch("events", events), shift(20), at=at)) == ["Deploy"]
+
+
+def test_at_chooses_among_incidents_and_stands_in_for_a_symptom():
+    events = branch("events", [deploy(22, BAD), alert(200), deploy(203, OLD, "Earlier")])
+    assert suspects(run(events, shift(20), at=199)) == ["Earlier"]
+    stated = run(branch("deploys", [deploy(22, BAD)]), at=20)
+    assert (suspects(stated), stated.data["first_symptom"]) == (["Deploy"], None)
+
+
+def test_with_no_symptom_there_are_no_suspects():
+    result = run(branch("events", [deploy(22, BAD), alert(9000, "DiskFilling")]))
+    assert (result.data["first_symptom"], result.data["suspects"]) == (None, [])
+    assert result.summary == (
+        "No symptom began in the window, so there are no suspects; from before it: DiskFilling"
+    )
+
+
+def test_a_failed_run_points_at_the_commits_since_the_last_pass():
+    runs = [
+        ci_run(5, "failure", NEW),
+        ci_run(7, "success", NEW, "Lint"),
+        ci_run(10, "failure", BAD),
+        ci_run(40, "success", OLD),
+        ci_run(50, "failure", "f" * 40),
+    ]
+    commits = [commit(6, "Later", NEW), commit(11, "Bad", BAD), commit(12, "Between", "d" * 40)]
+    result = run(branch("runs", runs), branch("git", [*commits, commit(41, "Passed", OLD)]))
+    assert suspects(result) == ["Bad", "Between"]
+
+
+@pytest.mark.parametrize(
+    ("row", "kind", "role"),
+    [
+        ({"title": "Released v2.1"}, "deploy", "change"),
+        ({"title": "Flag fast-pay enabled"}, "change", "change"),
+        ({"title": "Payments failing"}, "event", "symptom"),
+        ({"title": "Stand-up"}, "event", "context"),
+        ({"title": "Vendor maintenance", "role": "change"}, "event", "change"),
+        ({"title": "Fix errors", "sha": BAD, "author": "bot", "number": 4}, "pull", "change"),
+        ({"title": "v2", "kind": "deploy", "labels": [], "role": {}}, "deploy", "change"),
+    ],
+)
+def test_any_tool_s_events_are_placed(row, kind, role):
+    (item,) = run(branch("mine", [row | {"time": "2026-03-01T12:30:00+01:00"}])).data["items"]
+    assert (item["kind"], item["role"], item["time"]) == (kind, role, ago(30))
+
+
+def test_groups_are_opened_and_gaps_are_named():
+    error = {"category": "timeout", "message": "No answer in 30s"}
+    slow = branch("all/1", [], status="timed_out", data=None, error=error)
+    group = branch("all", [], "other", children=[branch("all/0", [alert(5), {"title": "?"}]), slow])
+    result = run(group)
+    assert result.data["first_symptom"]["branch"] == "all/0"
+    assert result.data["missing"] == [
+        {"branch": "all/1", "status": "timed_out", "reason": "No answer in 30s"}
+    ]
+    assert result.summary.endswith("Without: all/1")
+    assert result.left_out == "1 item with no readable time"
+
+
+def test_a_large_input_is_cut_around_the_symptom():
+    commits = [commit(n / 100, f"Commit {n}", f"{n:07x}".ljust(40, "1")) for n in range(20_000)]
+    deploys = [deploy(n / 100, f"{n:07x}".ljust(40, "1")) for n in range(10_000, 20_000)]
+    result = run(branch("git", commits), branch("deploys", deploys), shift(20))
+    assert (len(result.data["items"]), len(result.data["suspects"])) == (500, 10)
+    assert suspects(result)[:2] == ["Deploy", "Commit 10000"]
+    assert result.data["first_symptom"] in result.data["items"]
+    assert result.left_out.startswith("29,501 items furthest from")
+
+
+def test_it_needs_prerequisites():
+    with pytest.raises(ToolError, match="`after`"):
+        run()
