@@ -1,0 +1,138 @@
+"""Which logs to group and which to compare with, from arguments and prerequisites."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from planner.analysis.inputs import Branch, leaves
+from planner.engine.problems import listed, quoted
+from planner.engine.windows import Window, parse_time
+from planner.tools import ToolContext, ToolError
+
+_STAMP = re.compile(
+    r'(?:\[|(?:time|ts)="?|\{.{0,200}?"(?:@?timestamp|time|ts)": ?")?'
+    r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)"
+)
+
+
+class Line(NamedTuple):
+    text: str
+    time: float | None
+    stream: str
+    """Equal for lines that one process wrote."""
+
+
+@dataclass(frozen=True)
+class Log:
+    lines: list[Line]
+    branch: str | None = None
+    is_cut: bool = False
+
+
+def choose_logs(ctx: ToolContext, lines: Any, baseline: Any) -> tuple[list[Log], list[Log]]:
+    """The logs to group, and the baseline."""
+    branches = [branch for branch in leaves(ctx) if branch["evidence_type"] == "logs"]
+    # Failed branches count here, or yesterday would pass for today when today is missing.
+    windows = {b["id"]: Window.from_json(b["window"]) for b in branches if b.get("window")}
+    latest = max(windows.values(), key=lambda w: (w.end, w.end - w.start), default=ctx.window)
+    earlier = {id_ for id_, w in windows.items() if w.start < latest.start and w.end < latest.end}
+    unused = {b["id"]: b for b in branches if b["status"] == "succeeded"}
+
+    def claimed(value: Any, name: str) -> list[Log]:
+        """The logs in an argument, each under the prerequisite that it came from, if any."""
+        logs = []
+        for rows in _row_lists(value, name):
+            log = Log(_read(rows, name))
+            fitting = [id_ for id_, branch in unused.items() if _is_from(rows, branch)]
+            if fitting:
+                id_ = max(fitting, key=lambda id_: (id_ in earlier) == (name == "baseline"))
+                log = replace(log, branch=id_, is_cut=bool(unused.pop(id_).get("truncated")))
+            logs.append(log)
+        return logs
+
+    current, compared = claimed(lines, "lines"), claimed(baseline, "baseline")
+    if lines is None:
+        current = [_log_of(branch) for id_, branch in unused.items() if id_ not in earlier]
+        if not current:
+            raise ToolError("no_input", _why_nothing(branches))
+    if baseline is None:
+        start = latest.start.timestamp()
+        for log in (_log_of(branch) for id_, branch in unused.items() if id_ in earlier):
+            apart = [line for line in log.lines if line.time is None or line.time < start]
+            compared.append(replace(log, lines=apart))
+    return current, compared
+
+
+def _why_nothing(branches: list[Branch]) -> str:
+    if missing := [branch["id"] for branch in branches if branch["status"] != "succeeded"]:
+        return f"There are no logs to group, since {listed(missing)} did not succeed"
+    return "There are no logs to group: give `lines`, or list a branch that reads logs in `after`"
+
+
+def _log_of(branch: Branch) -> Log:
+    lines = _read(branch["data"]["lines"], branch["id"])
+    return Log(lines, branch["id"], bool(branch.get("truncated")))
+
+
+def _is_from(rows: list[Any], branch: Branch) -> bool:
+    """Whether `rows` are the branch's lines, their texts, or some of its lines."""
+    own = branch["data"]["lines"]
+    if rows == own or rows == [line.get("text") for line in own]:
+        return True
+    remaining = iter(own)
+    return bool(rows) and all(row in remaining for row in rows)
+
+
+def _row_lists(value: Any, name: str) -> Iterator[list[Any]]:
+    if value is None:  # also a group's child that has no data
+        return
+    if isinstance(value, str):
+        yield value.splitlines()
+    elif isinstance(value, dict) and isinstance(value.get("lines"), list):
+        yield value["lines"]
+    elif not isinstance(value, list):
+        found = f"a mapping of {listed(value)}" if isinstance(value, dict) else quoted(value)
+        message = f"'{name}' takes logs, as in ${{{{ BRANCH.data }}}}, or a list of lines"
+        raise ToolError("invalid_arguments", f"{message}, but got {found}")
+    elif any(isinstance(m, list) or (isinstance(m, dict) and "lines" in m) for m in value):
+        for member in value:
+            yield from _row_lists(member, name)
+    else:
+        yield value if any(member is not None for member in value) else []
+
+
+def _read(rows: list[Any], name: str) -> list[Line]:
+    lines = []
+    labels, stream = None, ""
+    for index, row in enumerate(rows):
+        if isinstance(row, str):
+            lines.append(Line(row, _time_in(row), ""))
+            continue
+        if not isinstance(row, dict) or not isinstance(row.get("text"), str):
+            message = f"Line {index} of '{name}' is neither text nor a mapping with 'text'"
+            raise ToolError("invalid_arguments", message)
+        if row.get("labels") != labels:
+            labels = row.get("labels")
+            stream = _stream_of(labels)
+        try:
+            time = None if row.get("time") is None else parse_time(row["time"]).timestamp()
+        except ValueError as error:
+            raise ToolError("invalid_arguments", f"Line {index} of '{name}': {error}") from None
+        lines.append(Line(row["text"], time, stream))
+    return lines
+
+
+def _stream_of(labels: object) -> str:
+    if not isinstance(labels, dict):
+        return ""
+    # A log store guesses a level for each line, so it differs within one stack trace.
+    return str(sorted(pair for pair in labels.items() if not pair[0].endswith("level")))
+
+
+def _time_in(text: str) -> float | None:
+    if stamp := _STAMP.match(text):
+        with suppress(ValueError):
+            return parse_time(stamp[1]).timestamp()
+    return None
