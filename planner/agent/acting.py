@@ -109,7 +109,8 @@ class Action:
     def _twin_of(self, branch: Branch) -> str | None:
         def essence(spec: Branch) -> list[Any]:
             task = spec.agent and spec.objective
-            return [spec.callee, spec.args, spec.window, spec.for_each, spec.prerequisites, task]
+            inputs = [spec.args, spec.window, spec.for_each, spec.max_items, spec.prerequisites]
+            return [spec.callee, task, *inputs]
 
         done = (child for child in self._scope.children.values() if child.status == "succeeded")
         return next(

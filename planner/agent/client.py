@@ -3,6 +3,7 @@
 import asyncio
 import re
 from functools import partial
+from typing import Any
 
 from planner.agent.messages import Conversation, Said
 from planner.agent.providers import ChatCompletions, Messages, Provider
@@ -47,22 +48,23 @@ class ModelClient:
         """Raises ToolError."""
         async with self._slots:
             for attempt in range(ATTEMPTS - 1):
+                body = self._provider.request(conversation)
                 try:
-                    return await self._ask_once(conversation)
+                    return await self._ask_once(body)
                 except ToolError as error:
-                    if self._provider.adapts_to(error.message):
+                    self._provider.adapt_to(error.message)
+                    if self._provider.request(conversation) != body:
                         continue
                     wait = error.retry_after
                     if not _may_pass(error) or (wait or 0) > LONGEST_WAIT:
                         raise
                 await asyncio.sleep(FIRST_WAIT * 2**attempt if wait is None else wait)
-            return await self._ask_once(conversation)
+            return await self._ask_once(self._provider.request(conversation))
 
     async def close(self) -> None:
         await self._api.close()
 
-    async def _ask_once(self, conversation: Conversation) -> Said:
-        body = self._provider.request(conversation)
+    async def _ask_once(self, body: dict[str, Any]) -> Said:
         try:
             async with asyncio.timeout(self.settings.timeout):
                 reply = await self._api.json(None, self._provider.path, body=body)

@@ -55,6 +55,14 @@ class Shown:
         cut = ", truncated" if result and result.truncated else ""
         return f"## {self.name}: {status}{cut}, from {origin}: {_quoted(said, 500)}"
 
+    def read(self, search: str, offset: int, room: int) -> str:
+        """A page of its rows. A group's rows name its children."""
+        children = (
+            Shown(f"{self.name}/{key}", child, self.evidence).heading(brief=False)
+            for key, child in self.node.children.items()
+        )
+        return page(self.heading(brief=False), [*self.rows.texts, *children], search, offset, room)
+
 
 def shown_under(
     nodes: Iterable[Node], evidence: Evidence, *, within: str = "", prefix: str = ""
@@ -108,7 +116,7 @@ def page(heading: str, texts: list[str], search: str, offset: int, room: int) ->
     room -= _size(lines) + _ROOM_FOR_A_CUT
     for position, row in enumerate(matching):
         room -= bytes_in(texts[row]) + _AROUND_A_ROW
-        if room < 0:
+        if room < 0 and position:  # the first always shows, or paging could never get past it
             rest = counted(len(matching) - position, "more row")
             return "\n".join([*lines, f"[{rest} left out; go on with offset {row}]"])
         lines.append(_row(texts, row))

@@ -43,6 +43,8 @@ class Conversation:
     instructions: str
     opening: str
     exchanges: list[Exchange]
+    longest_reply: int
+    """In tokens."""
 
     @property
     def size(self) -> int:

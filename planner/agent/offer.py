@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
+from planner.agent.compaction import UNTRUSTED, page
 from planner.agent.functions import CATALOGUE, READ
 from planner.agent.messages import bytes_in
 from planner.engine.catalogue import Catalogue, SourceSpec, ToolSpec
 from planner.engine.problems import Refused, shorten
 from planner.engine.scalars import as_text
 from planner.engine.signatures import arguments_in
+from planner.tools.redaction import redact_text
+
+_LOOK_UP = f'{READ}(branch="{CATALOGUE}", search=WORD)'
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def offered_in(catalogue: Catalogue) -> list[Offered]:
     return [*_tools(catalogue), *_playbooks(catalogue), *agents]
 
 
-def describe(offered: Sequence[Offered], question: str, room: int) -> str:
+def describe(offered: Sequence[Offered], question: str, room: int, look_up: str = _LOOK_UP) -> str:
     """Everything by name, then in more detail as room allows; what fits the question first."""
     words = set(re.findall(r"[a-z]{4,}", question.lower()))
     by_fit = sorted(offered, key=lambda one: -sum(word in one.full.lower() for word in words))
@@ -65,8 +69,13 @@ def describe(offered: Sequence[Offered], question: str, room: int) -> str:
         unnamed = f"{len(offered) - len(shown):,} more are not listed. " * (
             len(shown) < len(offered)
         )
-        lines.append(f'[{unnamed}For full descriptions: {READ}(branch="{CATALOGUE}", search=WORD)]')
+        lines.append(f"[{unnamed}For full descriptions: {look_up}]")
     return "\n".join(lines) or "(none; say so in your report)"
+
+
+def search_offered(offered: Sequence[Offered], search: str, offset: int, room: int) -> str:
+    texts = [redact_text(one.full) for one in offered]
+    return page("## Tools", texts, search, offset, room).removeprefix(UNTRUSTED + "\n")
 
 
 def _tools(catalogue: Catalogue) -> Iterator[Offered]:

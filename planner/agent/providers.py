@@ -19,8 +19,8 @@ class Provider(Protocol):
     def headers(self, key: str | None) -> dict[str, str]: ...
     def request(self, conversation: Conversation) -> dict[str, Any]: ...
     def read(self, reply: Any) -> Said: ...
-    def adapts_to(self, refusal: str) -> bool:
-        """Whether the request is now different, and so worth sending again."""
+    def adapt_to(self, refusal: str) -> None:
+        """Change later requests, where the server has said how."""
 
 
 class ChatCompletions:
@@ -38,7 +38,7 @@ class ChatCompletions:
     def request(self, conversation: Conversation) -> dict[str, Any]:
         return {
             "model": self._settings.name,
-            self._limit_key: self._settings.longest_reply,
+            self._limit_key: conversation.longest_reply,
             "tools": [{"type": "function", "function": function} for function in FUNCTIONS],
             "messages": [
                 {"role": "system", "content": conversation.instructions},
@@ -70,10 +70,9 @@ class ChatCompletions:
             output_tokens=_count(usage, "completion_tokens"),
         )
 
-    def adapts_to(self, refusal: str) -> bool:
-        changed = self._limit_key == "max_tokens" and "max_completion_tokens" in refusal
-        self._limit_key = "max_completion_tokens" if changed else self._limit_key
-        return changed
+    def adapt_to(self, refusal: str) -> None:
+        if "max_completion_tokens" in refusal:
+            self._limit_key = "max_completion_tokens"
 
     def _messages(self, exchange: Exchange) -> Iterator[dict[str, Any]]:
         said = exchange.said
@@ -113,7 +112,7 @@ class Messages:
     def request(self, conversation: Conversation) -> dict[str, Any]:
         return {
             "model": self._settings.name,
-            "max_tokens": self._settings.longest_reply,
+            "max_tokens": conversation.longest_reply,
             "system": conversation.instructions,
             "tools": [
                 {
@@ -146,8 +145,8 @@ class Messages:
             output_tokens=_count(usage, "output_tokens"),
         )
 
-    def adapts_to(self, refusal: str) -> bool:
-        return False
+    def adapt_to(self, refusal: str) -> None:
+        pass
 
     def _messages(self, exchange: Exchange) -> Iterator[dict[str, Any]]:
         said = exchange.said

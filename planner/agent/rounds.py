@@ -3,7 +3,7 @@
 import time
 from typing import Protocol
 
-from planner.agent.acting import Action
+from planner.agent.acting import CUT_OFF, ONLY_PROSE, Action
 from planner.agent.client import ContextOverflow
 from planner.agent.messages import BYTES_PER_TOKEN, Conversation, Said, bytes_in
 from planner.agent.prompting import conversation_for
@@ -16,6 +16,11 @@ from planner.tools.redaction import redact_text
 from planner.tools.threads import run_blocking
 
 MOST_REPAIRS = 3
+_CAUSES = {
+    # llama.cpp drops the functions without a word when the model's template has no place for them.
+    ONLY_PROSE: "It called no function; check that the model and its server support tool calling.",
+    CUT_OFF: "The last was cut off; check model.reply_tokens and model.context_tokens.",
+}
 
 
 class Model(Protocol):
@@ -26,7 +31,7 @@ async def play_round(situation: Situation, model: Model) -> list[Entry]:
     """The reply and all that follows from it, to be stored together or not at all."""
     settings, dialogue = situation.model, situation.dialogue
     if spent := _limit_reached(situation):
-        return give_up(situation, "too_large" if "token" in spent else "source_error", spent)
+        return give_up(situation, *spent)
     tokens_left = settings.max_tokens - situation.turn.state.tokens
     is_last = len(dialogue.current_replies) + 1 >= settings.max_rounds or any(
         2 * reply.input_tokens > tokens_left for reply in dialogue.replies[-1:]
@@ -71,15 +76,16 @@ def give_up(situation: Situation, category: Category, message: str) -> list[Entr
     return [entry_from_json(drafts[-1]) if drafts else closed]
 
 
-def _limit_reached(situation: Situation) -> str | None:
+def _limit_reached(situation: Situation) -> tuple[Category, str] | None:
     settings, replies = situation.model, situation.dialogue.current_replies
     recent = replies[-MOST_REPAIRS - 1 :]
     if len(recent) > MOST_REPAIRS and all(reply.wasted for reply in recent):
         last = recent[-1]
         told = next((call["answer"] for call in last.calls), last.remark)
-        return f"The model gave {len(recent)} unusable replies in a row. It was last told: {told}"
+        cause = _CAUSES.get(told, f"It was last told: {told}")
+        return "source_error", f"The model gave {len(recent)} unusable replies in a row. {cause}"
     if len(replies) >= settings.max_rounds:
-        return f"The model used its {settings.max_rounds} rounds without a report"
+        return "source_error", f"The model used its {settings.max_rounds} rounds without a report"
     if situation.turn.state.tokens >= settings.max_tokens:
-        return f"The turn used its {settings.max_tokens:,} tokens without a report"
+        return "too_large", f"The turn used its {settings.max_tokens:,} tokens without a report"
     return None

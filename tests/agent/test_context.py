@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from planner.agent.compaction import page
 from planner.agent.offer import Offered, describe
 from planner.agent.rows import rows_of
 from tests.support import turns
@@ -75,3 +76,8 @@ def test_errors_and_the_newest_lines_come_first_and_repeats_last(provider):
         "a",
         "warming up",
     ]
+
+
+def test_paging_gets_past_a_row_that_is_larger_than_the_room(provider):
+    shown = page("## a", ["x" * 600, "y"], "", 0, 400)
+    assert "|0| xxx" in shown and "go on with offset 1" in shown

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support import turns
-from tests.support.plans import branch, by_id
+from tests.support.plans import branch, by_id, each
 from tests.support.servers.model import CUT_OFF, call, gather, report
 from tests.support.web_server import Reply
 
@@ -105,3 +105,25 @@ def test_signed_thinking_goes_back_untouched(model):
     scripted = model([Reply({"content": [thinking, use]}), report()])
     assert answer()["model"]["input_tokens"] > 100  # estimated, where the server gave none
     assert scripted.asked[1].body["messages"][1]["content"][0] == thinking
+
+
+def test_a_model_that_calls_nothing_is_named_as_the_cause(model):
+    model(lambda _: "The checkout fails because a path is missing.")
+    assert "support tool calling" in answer()["model"]["error"]["message"]
+
+
+def test_replies_that_are_always_cut_off_name_the_settings(model):
+    model(lambda _: ("Let me think", CUT_OFF))
+    assert "model.reply_tokens" in answer()["model"]["error"]["message"]
+
+
+def test_an_overflow_also_shrinks_the_room_asked_for_the_reply(model):
+    too_long = Reply({"error": {"message": "The maximum context length is 4096 tokens"}}, 400)
+    model(lambda asked: too_long if asked.body["max_tokens"] > 2000 else report())
+    assert answer()["status"] == "succeeded"
+
+
+def test_asking_for_more_items_is_not_the_same_plan_again(model):
+    some = each("some", list("xyz"), "echo", max_items=1)
+    model([gather(some), gather(some | {"id": "more", "max_items": 3}), report()])
+    assert len(by_id(answer())["more"]["children"]) == 3

@@ -1,4 +1,5 @@
 import re
+import threading
 
 import pytest
 
@@ -139,3 +140,24 @@ def test_a_kill_mid_loop_asks_again_for_no_reply_that_was_stored(installation, p
     assert (document["status"], len(scripted.asked)) == ("succeeded", 4)
     assert probe.started() == ["done", "helper", "helper"]
     assert len({start["call_id"] for start in probe.starts("helper")}) == 1
+
+
+@pytest.mark.parametrize("provider", ["openai"])
+def test_agents_that_are_refused_together_all_take_the_newer_token_limit(model):
+    together = threading.Barrier(2, timeout=20)
+
+    def script(asked):
+        if "max_tokens" not in asked.body:
+            return report()
+        together.wait()
+        return Reply({"error": {"message": "Use 'max_completion_tokens' instead."}}, 400)
+
+    model(script, CONFIG)
+    assert turns.run(plan(agent("a", "db"), agent("b", "db")))["status"] == "succeeded"
+
+
+def test_a_secret_in_an_agents_task_is_not_sent(model):
+    scripted = model([report()], CONFIG)
+    task = {"objective": "Try postgres://app:hunter22@db", "args": {"password": "hunter33"}}
+    turns.run(plan(agent("a", "db", **task)))
+    assert "postgres://app" in scripted.asked[0].text and "hunter" not in scripted.asked[0].text
