@@ -1,0 +1,1 @@
+"""`/mcp`: an assistant plans, and the team watches. Only `protocol` imports the SDK."""
