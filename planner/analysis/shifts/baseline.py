@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator
 
+import numpy as np
+
 from planner.analysis.shifts import presence
 from planner.analysis.shifts.levels import level_shifts, strength
 from planner.analysis.shifts.model import MIN_LASTING, Series, Shift, Span, median
@@ -65,7 +67,8 @@ class Baseline:
                 then = median(twin.values)
                 if abs(now - then) <= min(abs(now), abs(then)):
                     return
-        if move := judge(twins[0].values, series.values):
+        both = np.concatenate((twins[0].values, series.values))
+        if move := judge(both, len(twins[0].values), len(both)):
             onset, score = float(series.times[0]), strength(move) * _UNDATED
             yield Shift(series, "differs", onset, None, move.before, move.after, score)
 

@@ -27,15 +27,16 @@ def level_shifts(series: Series) -> list[Shift]:
     if not series.can_be_judged or values.min() == values.max():
         return []
     smooth = _without_spikes(values)
+    history = max(MIN_HISTORY, count // 20)
     found: dict[int, Shift] = {}
     tried: set[tuple[int, int]] = set()
     recoveries: list[tuple[int, float, float]] = []
     for edge, width in sorted(_edges(values, smooth)):
         start, end = _extent(values, smooth, edge, width)
-        if (start, end) in tried or end - start < MIN_LASTING or start < MIN_HISTORY:
+        if (start, end) in tried or end - start < MIN_LASTING or start < history:
             continue
         tried.add((start, end))
-        move = judge(values[:start], values[start:end])
+        move = judge(values, start, end)
         if move is None or any(_undoes(move, start, width, *each) for each in recoveries):
             continue
         ended = None
@@ -44,7 +45,8 @@ def level_shifts(series: Series) -> list[Shift]:
             if end - start < _MIN_RECOVERED:
                 continue
             ended = float(times[end])
-        score = strength(move) * _lasting(end - start, count - start)
+        moved = (values[start:end] - move.before) / (move.after - move.before) > 0.25
+        score = strength(move) * _lasting(int(np.count_nonzero(moved)), count - start)
         if start not in found or score > found[start].score:
             found[start] = Shift(
                 series,
@@ -62,7 +64,7 @@ def strength(move: Move) -> float:
     """Doublings of the move over the noise. A very steady series must also move in proportion."""
     size = abs(move.after - move.before)
     smaller = min(abs(move.before), abs(move.after))
-    return math.log2(1 + size / (move.noise + 0.05 * smaller + 0.002 * size))
+    return math.log2(1 + size / (move.noise + 0.05 * smaller + 0.01 * size))
 
 
 def _lasting(points: int, since_onset: int) -> float:
@@ -86,13 +88,15 @@ def _edges(values: Values, smooth: Values) -> Iterator[tuple[int, int]]:
     count = len(values)
     jitter = spread(values[1:] - values[:-1]) / math.sqrt(2)
     sums = np.concatenate(([0.0], np.cumsum(smooth - smooth[0])))
-    least = 0.005 * abs(median(values))
+    level = median(values)
     width = MIN_LASTING
     while 2 * width <= count:
         contrast = np.abs(sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]) / width
-        floor = max(4 * jitter * math.sqrt(2 / width), least)
+        floor = max(4 * jitter * math.sqrt(2 / width), 0.005 * abs(level))
         if count >= 10 * width:
             floor = max(floor, 4.5 * median(contrast))
+        else:
+            floor = max(floor, 1.5 * min(spread(values - level), float(values.std())))
         for _ in range(_EDGES_PER_WIDTH):
             # From the end, so that among equals the latest are kept.
             peak = len(contrast) - 1 - int(contrast[::-1].argmax())
@@ -114,7 +118,7 @@ def _extent(values: Values, smooth: Values, edge: int, width: int) -> tuple[int,
     start = middle - int(np.cumsum(votes[first : middle + 1][::-1]).argmax())
     tally = np.cumsum(votes[start:])
     # A lead that is clearly lost is a recovery, even if a later incident wins it back.
-    lost = np.flatnonzero(np.maximum.accumulate(tally) - tally >= max(width / 2, 2))
+    lost = np.flatnonzero(np.maximum.accumulate(tally) - tally >= max(width / 3, 1.4))
     end = start + int(tally[: lost[0]].argmax()) + 1 if len(lost) else len(values)
     if start < MIN_HISTORY:
         return start, end

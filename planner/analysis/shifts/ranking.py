@@ -40,7 +40,7 @@ def _around(found: list[Shift], at: float) -> list[Shift]:
     for shift in found:
         delay = max(_ALERT_DELAY, 5 * shift.series.step)
         distance = (shift.onset - at) / delay
-        if distance >= -3 and (shift.ended is None or shift.ended > at):
+        if distance >= -3 and (shift.ended is None or shift.ended - shift.series.step >= at):
             near.append(replace(shift, score=shift.score / (1 + distance**2)))
     return near
 

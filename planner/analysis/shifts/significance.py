@@ -10,6 +10,8 @@ from planner.analysis.shifts.model import MIN_HISTORY, MIN_LASTING, Values, medi
 _SURPRISE = 20.0
 """The negative log of a chance. It is high because every point of every series gets a try."""
 _LEAST_CHANGE = 0.02
+_MOST_NOISE = 0.45
+"""As a share of the move."""
 _INCIDENTS = 2
 """Excursions that a history may hold before they count as its habit."""
 
@@ -21,19 +23,27 @@ class Move:
     noise: float
 
 
-def judge(history: Values, stretch: Values) -> Move | None:
+def judge(values: Values, start: int, end: int) -> Move | None:
+    """The move of `values[start:end]`, if it is one. Below, 0 is the old level and 1 the new."""
+    history, stretch = values[:start], values[start:end]
     usual, after = median(history), median(stretch)
-    recent = median(history[-max(MIN_HISTORY, min(len(stretch), len(history) // 4)) :])
+    recent = median(history[-max(MIN_HISTORY, min(len(stretch), start // 4)) :])
     size = after - usual
     if abs(size) <= _LEAST_CHANGE * abs(usual) or (after - recent) / size < 0.1:
         return None
-    past, present = (history - usual) / size, (stretch - usual) / size
-    if np.count_nonzero(present > 0.25) < MIN_LASTING or _is_habit(past, present):
+    scaled = (values - usual) / size
+    past, present = scaled[:start], scaled[start:end]
+    if np.count_nonzero(present > 0.25) < MIN_LASTING:
+        return None
+    outside = np.concatenate((past, scaled[end:]))
+    if _is_habit(outside, present) or (start < end - start and _is_habit(1 - present, 1 - past)):
         return None
     calm = _without_incidents(past)
-    if _level_surprise(calm, present) >= _SURPRISE and not _is_drift(past, present):
-        return Move(usual, after, float(calm.std()) * abs(size))
-    return _jump(history, stretch, after)
+    later = _without_incidents(scaled[end:]) if end < len(values) else scaled[end:]
+    noise = float(calm.std())
+    if _stands_out(calm, present, later) and not _is_drift(past, present, noise):
+        return Move(usual, after, noise * abs(size))
+    return _jump(values, start, end)
 
 
 def _without_incidents(past: Values) -> Values:
@@ -53,19 +63,30 @@ def _without_incidents(past: Values) -> Values:
     return past[calm]
 
 
-def _level_surprise(calm: Values, present: Values) -> float:
+def _stands_out(calm: Values, present: Values, later: Values) -> bool:
+    around = np.concatenate((calm, later))
+    around -= around.sum() / len(around)
+    if _surprise(np.concatenate((around, present - 1)), len(around), len(present)) >= _SURPRISE:
+        return True
+    # A fault may be far rougher than the calm around it, which then must speak for itself.
+    return _surprise(around, len(around), len(present)) >= 1.5 * _SURPRISE
+
+
+def _surprise(residuals: Values, outside: int, inside: int) -> float:
     """Student's test of a move of 1, counting points that follow each other as fewer."""
-    count = len(calm)
-    centred = calm - calm.sum() / count
-    squares = float(centred @ centred)
+    count, squares = len(residuals), float(residuals @ residuals)
     if squares < 1e-18:
         return math.inf
-    memory = float(centred[1:] @ centred[:-1]) / squares
-    memory = min(max(memory + (1 + 4 * memory) / count, 0.0), 0.99)  # short samples understate it
+    memory = float(residuals[1:] @ residuals[:-1]) / squares
+    # Short samples understate it, and so does having looked for the best place to cut.
+    memory = min(max(memory + (1 + 10 * max(memory, 0)) / count, 0.0), 0.99)
     worth = (1 - memory) / (1 + memory)
-    error = 1 / max(count * worth, 1) + 1.5 / max(len(present) * worth, 1.5)
+    error = 1 / max(outside * worth, 1) + 1.5 / max(inside * worth, 1.5)
     freedom = max((count - 1) * (1 - memory**2) / (1 + memory**2), 2)
-    return _student((count - 1) / (squares * error), freedom)
+    t_squared = (count - 1) / (squares * error)
+    # The longer a series' memory, the further it strays by itself.
+    clear = squares / count * (1 + 20 * memory**3) < _MOST_NOISE**2
+    return _student(t_squared, freedom) if clear else 0.0
 
 
 def _student(t_squared: float, freedom: float) -> float:
@@ -88,29 +109,36 @@ def _is_habit(past: Values, present: Values) -> bool:
     return bool(divergence * len(present) * visits / points < _SURPRISE)
 
 
-def _is_drift(past: Values, present: Values) -> bool:
-    """Whether the history was already heading there, and the onset is no step."""
+def _is_drift(past: Values, present: Values, noise: float) -> bool:
+    """With no step at the onset, it must leave a flat history far behind."""
     half = len(past) // 2
     slope = (median(past[half:]) - median(past[:half])) / (len(past) / 2)
     near = max(MIN_LASTING, min(len(past), len(present)) // 6)
     step = median(present[:near]) - median(past[-near:])
-    return slope * (len(past) + len(present)) / 2 > 0.25 and step < 0.6
+    expected = slope * (len(past) + len(present)) / 2
+    return step < 0.6 and (expected > 0.25 or noise > 0.12 or len(present) > 2 * len(past))
 
 
-def _jump(history: Values, stretch: Values, after: float) -> Move | None:
+def _jump(values: Values, start: int, end: int) -> Move | None:
     """A series that wanders has no level to leave, but it can still leap."""
-    before = median(history[-MIN_LASTING:])
-    leap = median(stretch[:MIN_HISTORY]) - before
+    before, after = median(values[start - MIN_HISTORY : start]), median(values[start:end])
+    landing = median(values[start : min(start + MIN_HISTORY, end)])
+    leap = landing - before
     if abs(leap) <= _LEAST_CHANGE * abs(before) or (after - before) / leap < 0.5:
         return None
-    strides = (history[4:] - history[:-4]) / leap
-    if len(strides) < 2 * MIN_HISTORY:
-        return None
-    # The largest tenth may be earlier steps; the factor makes up for leaving them out.
-    kept = np.sort(strides * strides)[: len(strides) * 9 // 10]
-    variance = max(1.6 * float(kept.sum()) / len(kept), 1e-18)
-    if _student(1 / variance, len(strides) / 3) < 1.5 * _SURPRISE:
-        return None
-    if _is_habit((history - before) / leap, (stretch - before) / leap):
-        return None
-    return Move(before, after, math.sqrt(variance) * abs(leap))
+    scaled = (values - before) / leap
+    for lag in (1, 2, 4):  # a rate spreads a step over several points
+        strides = scaled[lag:] - scaled[:-lag]
+        first = max(start - lag - 1, 0)
+        stride = float(strides[first : start + lag].max())
+        others = np.sort(np.abs(np.concatenate((strides[:first], strides[start + lag :]))))
+        # The largest may be the edges of other shifts.
+        others = others[: len(others) - min(2 * _INCIDENTS * lag, len(others) // 8)]
+        if stride < 0.6 or len(others) < 2 * MIN_HISTORY or stride < 3 * others[-1]:
+            continue
+        variance = max(1.3 * float(others @ others) / len(others), 1e-18)
+        if _student(stride**2 / variance, len(others) / lag) >= 1.25 * _SURPRISE:
+            if _is_habit(scaled[:start], scaled[start:end]):
+                return None
+            return Move(before, after, math.sqrt(variance) * abs(leap))
+    return None

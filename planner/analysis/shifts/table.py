@@ -1,5 +1,7 @@
 """Ranked shifts as rows and a summary."""
 
+from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from planner.analysis.shifts.model import MIN_HISTORY, MIN_LASTING, Shift
@@ -40,14 +42,25 @@ def _require_label(evidence: Evidence, label: str) -> None:
 
 
 def _groups(ranked: list[Shift], label: str) -> list[Row]:
-    """Each further series adds a quarter as much as the last, so size alone cannot win."""
+    """A metric that moved in many groups says less about any one of them."""
+
+    def group(shift: Shift) -> str:
+        return str(shift.series.labels.get(label, ""))
+
+    def metric(shift: Shift) -> str:
+        return str(shift.series.labels.get("__name__", shift.series.query))
+
+    sharing = Counter(name for name, _ in {(metric(shift), group(shift)) for shift in ranked})
     groups: dict[str, list[Shift]] = {}
     for shift in ranked:
-        groups.setdefault(str(shift.series.labels.get(label, "")), []).append(shift)
-    rows = [
-        _row(members[0], {label: value}, sum(m.score * 0.25**i for i, m in enumerate(members)))
-        for value, members in groups.items()
-    ]
+        weighed = replace(shift, score=shift.score / sharing[metric(shift)] ** 0.25)
+        groups.setdefault(group(shift), []).append(weighed)
+    rows = []
+    for value, members in groups.items():
+        members.sort(key=lambda shift: -shift.score)
+        # Each further series counts half as much, so that a group cannot win by its size.
+        score = sum(shift.score * 0.5**place for place, shift in enumerate(members))
+        rows.append(_row(members[0], {label: value}, score))
     return sorted(rows, key=lambda row: -row["score"])
 
 
