@@ -1,16 +1,31 @@
 from django.urls import path
 
-from planner.web import errors, health, home, plan_form, signing_in, sources_page, turn_page
+from planner.web import (
+    asking,
+    errors,
+    health,
+    home,
+    plan_form,
+    playbooks_page,
+    reviewing,
+    save_page,
+    signing_in,
+    sources_page,
+    turn_page,
+)
 from planner.web.api import api
 
 turn = "turns/<str:turn>"
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("ask", asking.ask, name="ask"),
     path("sample", home.run_sample, name="sample"),
     path("sign-in", signing_in.explain, name="sign-in"),
     path("sign-in/<str:code>", signing_in.redeem, name="redeem"),
     path("sign-out", signing_in.sign_out, name="sign-out"),
+    path("playbooks", playbooks_page.playbooks, name="playbooks"),
+    path("playbooks/<str:name>", playbooks_page.playbook, name="playbook"),
     path("sources", sources_page.sources, name="sources"),
     path("sources/<str:name>", sources_page.source, name="source"),
     path("turns", home.history, name="history"),
@@ -21,6 +36,9 @@ urlpatterns = [
     path(f"{turn}/evidence", turn_page.download, name="evidence"),
     path(f"{turn}/cancel", turn_page.cancel, name="cancel"),
     path(f"{turn}/retry", turn_page.retry, name="retry"),
+    path(f"{turn}/accept", reviewing.accept, name="accept"),
+    path(f"{turn}/proposal", reviewing.preview, name="proposal"),
+    path(f"{turn}/save", save_page.save, name="save"),
     path(f"{turn}/approve", turn_page.decide, {"approved": True}, name="approve"),
     path(f"{turn}/deny", turn_page.decide, {"approved": False}, name="deny"),
     path("healthz", health.healthz, name="healthz"),

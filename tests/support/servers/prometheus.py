@@ -8,7 +8,7 @@ from tests.support.programs import answers, free_port, require_program, serving
 
 
 @contextmanager
-def prometheus(folder, history=None, rules=(), **configuration):
+def prometheus(folder, history=None, rules=(), port=None, **configuration):
     """Gives its URL. `history` maps a series, as in 'up{job="a"}', to its (time, value) pairs."""
     program, promtool = (require_program(name, "prometheus") for name in ("prometheus", "promtool"))
     if history:
@@ -20,8 +20,10 @@ def prometheus(folder, history=None, rules=(), **configuration):
     pace = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     written = {"global": pace, "rule_files": ["rules.yml"], **configuration}
     (folder / "prometheus.yml").write_text(json.dumps(written))
-    address = f"127.0.0.1:{free_port()}"
+    address = f"127.0.0.1:{port or free_port()}"
     flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
+    # An alert that fires before Alertmanager is discovered would otherwise wait a minute.
+    flags.append("--rules.alert.resend-delay=1s")
     arguments = [program, *flags, f"--web.listen-address={address}"]
     with serving(arguments, answers(f"http://{address}/-/ready"), folder):
         yield f"http://{address}"
