@@ -50,10 +50,12 @@ def failed(
                 retry_at=now + wait,
             )
         message += f" (not retried: a wait of {format_duration(wait)} would pass the deadline)"
+    is_late = failure.category == "timeout"
+    is_excused = node.spec.optional and failure.category == "no_input"
     return Settled(
         at=now,
         path=node.path,
-        status="timed_out" if failure.category == "timeout" else "failed",
+        status="skipped" if is_excused else "timed_out" if is_late else "failed",
         ended_at=ended_at,
         category=failure.category,
         message=message,

@@ -14,7 +14,7 @@ UNFINISHED: tuple[TurnStatus, ...] = ("queued", "running")
 # A status with no row is final. Running goes back to pending between attempts.
 MOVES: dict[BranchStatus, set[BranchStatus]] = {
     "pending": {"running", "failed", "cancelled", "skipped"},
-    "running": {"pending", "succeeded", "failed", "timed_out", "cancelled"},
+    "running": {"pending", "succeeded", "failed", "timed_out", "cancelled", "skipped"},
 }
 
 _PAST = {"cancelled": "was cancelled", "skipped": "was skipped", "timed_out": "timed out"}
