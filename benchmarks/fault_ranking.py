@@ -22,14 +22,20 @@ from planner.tools import Call, ToolContext, Window
 from planner.tools.gate import Gate
 from planner.tools.registry import Registry
 
+WHO: dict[str, Any] = {"workspace": "default", "actor": "benchmark", "call_id": "call"}
+
+
+def context() -> ToolContext:
+    now = datetime.now(UTC)
+    return ToolContext(window=Window(now, now), deadline=time.time() + 60, **WHO)
+
 
 def shifts(**args: Any) -> list[dict[str, Any]]:
     """Calls the tool through the gate, as a worker does."""
-    now = datetime.now(UTC)
-    who = {"workspace": "default", "actor": "benchmark", "call_id": "call"}
-    ctx = ToolContext(window=Window(now, now), deadline=time.time() + 60, **who)
-    call = Call(tool="analyze.shifts", source="analyze", args=args, turn="", branch="", **who)
-    outcome = asyncio.run(Gate(Registry({"analyze": ANALYSIS})).call(call, ctx, lambda size: size))
+    call = Call(tool="analyze.shifts", source="analyze", args=args, turn="", branch="", **WHO)
+    outcome = asyncio.run(
+        Gate(Registry({"analyze": ANALYSIS})).call(call, context(), lambda size: size)
+    )
     if not isinstance(outcome, Success):
         raise SystemExit(outcome.message)
     return list(outcome.data["items"])
@@ -55,7 +61,8 @@ def place(case: dict[str, Any], delay: int | None) -> float:
     return services.index(case["service"]) + 1 if case["service"] in services else math.inf
 
 
-def cpu_seconds(step: float) -> float:
+def cpu_seconds(step: float) -> tuple[float, float]:
+    """In the tool alone, and with the gate, which copies and checks the arguments."""
     noise = random.Random(0).gauss
     series = [
         {
@@ -65,8 +72,10 @@ def cpu_seconds(step: float) -> float:
         for n in range(1000)
     ]
     start = time.process_time()
+    ANALYSIS.source.tools()["shifts"].function(context(), series=series)
+    middle = time.process_time()
     shifts(series=series)
-    return time.process_time() - start
+    return middle - start, time.process_time() - middle
 
 
 def main() -> None:
@@ -86,7 +95,8 @@ def main() -> None:
         first, three = (sum(each <= most for each in found) for most in (1, 3))
         print(f"`at` {name}: first in {first} of {len(cases)}, among the first three in {three}")
     for name, step in (("none", 0), ("all", 50)):
-        print(f"1,000 series of 300 points, {name} shifted: {cpu_seconds(step):.2f} s of CPU")
+        alone, gated = cpu_seconds(step)
+        print(f"1,000 x 300 points, {name} shifted: {alone:.2f} s of CPU, {gated:.2f} s with gate")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ Metrics = Annotated[
     output={
         "items[].labels": "The series' labels; for a group, only the `group_by` label",
         "items[].score": "How much and how lastingly it moved. It orders the rows and has no unit",
-        "items[].change": "rose, fell, appeared or vanished; or differs, from the baseline all along",
+        "items[].change": "rose, fell, appeared, vanished, or differs (from the baseline)",
         "items[].onset": "The first point that had moved",
         "items[].ended": "When it came back; null if it has not",
         "items[].before": "The median before the onset; null if it appeared",

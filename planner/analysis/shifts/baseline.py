@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from planner.analysis.shifts import presence
 from planner.analysis.shifts.levels import level_shifts, strength
 from planner.analysis.shifts.model import MIN_LASTING, Series, Shift, Span, median
+from planner.analysis.shifts.reading import Evidence
 from planner.analysis.shifts.significance import judge
 
 _SAME_TIME = 600.0
@@ -17,8 +19,13 @@ _UNDATED = 0.5
 
 
 class Baseline:
-    def __init__(self, earlier: list[Series], current: list[Series], extent: Span) -> None:
-        self._extent = extent
+    def __init__(self, evidence: Evidence, extent: Span) -> None:
+        self._evidence, self._extent = evidence, extent
+        earlier, current = evidence.baseline, evidence.current
+        self._asked = {series.query for series in current}
+        if not any(series.query in self._asked for series in earlier):
+            # The baseline was asked for in other words, so only labels can pair them.
+            earlier = [replace(series, query=None) for series in earlier]
         self._earlier, self._current = _by_labels(earlier), _by_labels(current)
         by_window: dict[Span | None, list[Series]] = {}
         for series in earlier:
@@ -31,26 +38,24 @@ class Baseline:
 
     def differences(self) -> Iterator[Shift]:
         """What was already different when the window began."""
-        start = self._extent[0]
-        new, gone = (
-            _unmatched(self._current, self._earlier),
-            _unmatched(self._earlier, self._current),
-        )
+        for series in self._evidence.current:
+            yield from self._other_level(series)
+        if not any(_twins(series, self._earlier) for series in self._evidence.current):
+            return  # the baseline is of other metrics
+        new = [
+            series
+            for series in _unmatched(self._current, self._earlier)
+            if series.query is None or series.query in self._evidence.repeated
+        ]
+        gone = [one for one in _unmatched(self._earlier, self._current) if one.query in self._asked]
         # When some came and others of their kind went, they were renamed, as pods are.
         renamed = {_kind(series) for series in new} & {_kind(series) for series in gone}
-        if len(new) < sum(map(len, self._current.values())):  # else it is of other metrics
-            score = presence.SCORE * _UNDATED
-            for series in new:
-                if _kind(series) not in renamed and (level := median(series.values)):
-                    yield Shift(series, "differs", start, None, None, level, score)
-            asked = {series.query for many in self._current.values() for series in many}
-            for series in gone:
-                comparable = series.query in asked and _kind(series) not in renamed
-                if comparable and (level := median(series.values)):
-                    yield Shift(series, "differs", start, None, level, None, score)
-        for many in self._current.values():
+        for many in (new, gone):
             for series in many:
-                yield from self._other_level(series)
+                if _kind(series) not in renamed and (level := median(series.values)):
+                    before, after = (None, level) if many is new else (level, None)
+                    score = presence.SCORE * _UNDATED
+                    yield Shift(series, "differs", self._extent[0], None, before, after, score)
 
     def _other_level(self, series: Series) -> Iterator[Shift]:
         twins = [
@@ -60,6 +65,8 @@ class Baseline:
         ]
         if not twins or len(series.values) < MIN_LASTING:
             return
+        if len(_twins(twins[0], self._current)) > 1:
+            return  # it may be the twin of another
         # No two days are alike, so it takes twice or half the level, from start to end.
         third = max(len(series.values) // 3, MIN_LASTING)
         for now in (median(series.values[:third]), median(series.values[-third:])):
@@ -109,7 +116,7 @@ def _key(series: Series) -> str:
 
 
 def _kind(series: Series) -> tuple[str, ...]:
-    return (str(series.labels.get("__name__")), *sorted(series.labels))
+    return (str(series.labels.get("__name__", series.query)), *sorted(series.labels))
 
 
 def _by_labels(many: list[Series]) -> dict[str, list[Series]]:

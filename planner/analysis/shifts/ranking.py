@@ -12,13 +12,14 @@ from planner.tools import ToolError
 
 _ALERT_DELAY = 600.0
 """A shift that began this many seconds from `at` counts half; three times as early, not at all."""
+_LEAST_SCORE = 0.5
 
 
 def rank(evidence: Evidence, at: float | None, cancelled: threading.Event) -> list[Shift]:
     extent = extent_of(evidence.current)
     if extent is None:
         return []
-    baseline = Baseline(evidence.baseline, evidence.current, extent)
+    baseline = Baseline(evidence, extent)
     found: list[Shift] = []
     for series in evidence.current:
         if cancelled.is_set():
@@ -32,7 +33,8 @@ def rank(evidence: Evidence, at: float | None, cancelled: threading.Event) -> li
     if evidence.baseline:
         for shift in baseline.differences():
             best.setdefault(shift.series, shift)
-    return sorted(best.values(), key=lambda shift: (-shift.score, shift.onset))
+    notable = (shift for shift in best.values() if shift.score >= _LEAST_SCORE)
+    return sorted(notable, key=lambda shift: (-shift.score, shift.onset))
 
 
 def _around(found: list[Shift], at: float) -> list[Shift]:

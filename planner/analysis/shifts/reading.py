@@ -23,6 +23,8 @@ Written = dict[str, Any]
 class Evidence:
     current: list[Series]
     baseline: list[Series]
+    repeated: frozenset[str] = frozenset()
+    """The queries of the baseline's branches, also of those that found nothing."""
 
 
 def gather(ctx: ToolContext, series: object, baseline: object) -> Evidence:
@@ -32,10 +34,13 @@ def gather(ctx: ToolContext, series: object, baseline: object) -> Evidence:
     taken = {branch["id"] for _, branch in current + earlier if branch}
     unused = [branch for branch in branches if branch["id"] not in taken]
     present = _present(ctx, [branch for _, branch in current if branch] or unused)
+    repeated = {_query(branch) for _, branch in earlier if branch}
     for branch in unused:
         window = _window(branch)
         elsewhen = window is not None and not _same_time(window, present)
         if (baseline if elsewhen else series) is None:
+            if elsewhen:
+                repeated.add(_query(branch))
             found = _flatten(branch["data"], branch["id"])
             (earlier if elsewhen else current).extend((written, branch) for written in found)
     if series is None and not current and (not unused or len(unused) < len(branches)):
@@ -43,7 +48,9 @@ def gather(ctx: ToolContext, series: object, baseline: object) -> Evidence:
             "no_input",
             "There are no metrics to judge: pass `series`, or run after a branch that returns some",
         )
-    return Evidence([_read(*each) for each in current], [_read(*each) for each in earlier])
+    return Evidence(
+        [_read(*each) for each in current], [_read(*each) for each in earlier], frozenset(repeated)
+    )
 
 
 def _present(ctx: ToolContext, branches: list[Branch]) -> Span:
@@ -59,6 +66,10 @@ def _same_time(one: Span, other: Span) -> bool:
     """A longer or shorter look at the same time is not a baseline."""
     overlap = min(one[1], other[1]) - max(one[0], other[0])
     return overlap > min(one[1] - one[0], other[1] - other[0]) / 2
+
+
+def _query(branch: Branch) -> str:
+    return json.dumps([branch.get("tool"), branch.get("args")], sort_keys=True)
 
 
 def _window(branch: Branch) -> Span | None:
@@ -118,8 +129,7 @@ def _read(written: Written, branch: Branch | None) -> Series:
         values = values[first]
     series = Series(labels, times, values, span)
     if branch:
-        query = json.dumps([branch.get("tool"), branch.get("args")], sort_keys=True)
-        series = replace(series, branch=branch["id"], query=query, window=_window(branch))
+        series = replace(series, branch=branch["id"], query=_query(branch), window=_window(branch))
     return _as_rate(series) if series.can_be_judged and _is_counter(values) else series
 
 

@@ -85,7 +85,7 @@ def _surprise(residuals: Values, outside: int, inside: int) -> float:
     freedom = max((count - 1) * (1 - memory**2) / (1 + memory**2), 2)
     t_squared = (count - 1) / (squares * error)
     # The longer a series' memory, the further it strays by itself.
-    clear = squares / count * (1 + 20 * memory**3) < _MOST_NOISE**2
+    clear = squares / count * (1 + 60 * max(memory - 0.15, 0) ** 2) < _MOST_NOISE**2
     return _student(t_squared, freedom) if clear else 0.0
 
 
