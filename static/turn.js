@@ -1,6 +1,8 @@
 // The turn page: applies the server's updates without moving scroll, selection or focus.
 
+import { forgetDraftOf } from "./ask.js";
 import { connect } from "./connection.js";
+import { showProposal } from "./review.js";
 
 const byId = (id) => document.getElementById(id);
 const view = JSON.parse(byId("view").textContent);
@@ -32,14 +34,16 @@ function replace(element, html) {
   const twin = key && `[${key}="${CSS.escape(focused.getAttribute(key))}"]`;
   const { scrollLeft, scrollTop } = element;
   const inner = element.querySelector(".evidence")?.scrollTop;
+  const unfolded = element.querySelector("[data-fold][open]");
   element.innerHTML = html;
+  if (unfolded) element.querySelector("[data-fold]")?.toggleAttribute("open", true);
   element.scrollTo(scrollLeft, scrollTop);
   if (inner) element.querySelector(".evidence")?.scrollTo(0, inner);
   if (twin) element.querySelector(twin)?.focus({ preventScroll: true });
 }
 
 function indexPage() {
-  nodes = new Map([...document.querySelectorAll(".node")].map((n) => [n.dataset.branch, n]));
+  nodes = new Map([...graph.querySelectorAll(".node")].map((n) => [n.dataset.branch, n]));
 }
 
 // Scrolls the graph alone, and only if the node is out of sight.
@@ -117,7 +121,10 @@ function apply(update) {
     node.querySelector(".icon").textContent = icon;
     node.querySelector(".line").textContent = line;
   }
-  for (const [id, html] of Object.entries(update.regions)) replace(byId(id), html);
+  for (const [id, html] of Object.entries(update.regions)) {
+    if (id === "proposal") showProposal(html);
+    else replace(byId(id), html);
+  }
   markSelection();
   refreshPanel();
 }
@@ -140,6 +147,7 @@ function socketUrl() {
   return `${location.origin.replace("http", "ws")}/ws${location.pathname}?${query}`;
 }
 
+if (view.question) forgetDraftOf(view.question);
 indexPage();
 markSelection();
 reveal(nodes.get(selected) ?? nodes.values().next().value);

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from typing import NoReturn
 
 from django.conf import settings
 from django.db import Error
@@ -17,7 +18,8 @@ from planner.intake import steering
 from planner.intake.addresses import site_url
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import Submission, submit
-from planner.render.terminal import turn_table
+from planner.management.base import Command
+from planner.render.terminal import print_report, print_turn, turn_table
 from planner.store import changes, journal
 from planner.store.threads import reconnecting
 from planner.worker.loop import Worker
@@ -38,6 +40,16 @@ def run_here(submission: Submission) -> TurnState:
         resuming = f"{settings.EVIDENCE_COMMAND} worker"
         print(f"The turn is unfinished. A worker will resume it: {resuming}", file=sys.stderr)
     return state
+
+
+def finish(command: Command, state: TurnState, *, as_json: bool) -> NoReturn:
+    if as_json:
+        command.print_json(journal.document_of_turn(state.accepted.turn))
+    else:
+        print_turn(state, command.output)
+        print_report(state, command.output)
+        command.stdout.write(f"{site_url()}/turns/{state.accepted.turn}")
+    sys.exit(0 if state.status == "succeeded" else 1)
 
 
 @contextmanager

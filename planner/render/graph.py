@@ -37,10 +37,15 @@ _TOGGLE = (
 )
 
 
+def is_open(node: Node, opened: Collection[str]) -> bool:
+    """A sub-agent starts open, so for it the toggle works the other way round."""
+    return (node.path in opened) != (node.dialogue is not None)
+
+
 def visible_nodes(group: Node, opened: Collection[str]) -> Iterator[Node]:
     for node in group.children.values():
         yield node
-        if node.path in opened:
+        if is_open(node, opened):
             yield from visible_nodes(node, opened)
 
 
@@ -56,6 +61,8 @@ def node_state(node: Node) -> tuple[str, str, str]:
 def draw(state: TurnState, opened: Collection[str] = (), *, live: bool = True) -> SafeString:
     """A preview is not `live`: it has no links or statuses."""
     nodes = list(visible_nodes(state.root, opened))
+    if not nodes:
+        return format_html('<p class="empty">{}</p>', "Branches appear here as they are planned.")
     numbers = {node: number for number, node in enumerate(nodes)}
     arrows = [(numbers[a], numbers[b], kind) for b in nodes for a, kind in _leading_to(b)]
     del arrows[MOST_ARROWS:]
@@ -106,7 +113,7 @@ def _box(node: Node, corner: tuple[int, int], opened: Collection[str], live: boo
         name=shorten(node.spec.id, 16 if node.is_group else 19),
         tool=shorten(what_it_calls(node), 25),
         line=line
-        if live
+        if live or status != "pending"
         else "no such source"
         if node.spec.unavailable
         else f"wave {node.spec.wave}",
@@ -115,6 +122,6 @@ def _box(node: Node, corner: tuple[int, int], opened: Collection[str], live: boo
 
 
 def _toggle(node: Node, opened: Collection[str]) -> SafeString:
-    verb, sign = ("Close", "\N{MINUS SIGN}") if node.path in opened else ("Open", "+")
+    verb, sign = ("Close", "\N{MINUS SIGN}") if is_open(node, opened) else ("Open", "+")
     query = urlencode({"open": sorted({*opened} ^ {node.path})}, doseq=True)
     return format_html(_TOGGLE, query=query, path=node.path, verb=verb, sign=sign, x=WIDTH - 15)

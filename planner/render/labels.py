@@ -25,7 +25,7 @@ def status_word(status: str) -> str:
 
 
 def what_it_calls(node: Node) -> str:
-    name = node.spec.tool or f"playbook {node.spec.playbook}"
+    name = node.spec.callee
     return f"each: {name}" if node.spec.each else node.label or name
 
 

@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from planner.engine.entries import Retried
 from planner.engine.merge import age_when_reused
 from planner.engine.nodes import Node
 from planner.engine.requests import can_retry
 from planner.engine.scorecard import scorecard, turn_duration
 from planner.engine.state import TurnState
 from planner.engine.waits import Waits
+from planner.render.dialogue import activity
 from planner.render.labels import tally
 
 MOST_IN_A_LIST = 50
@@ -51,11 +53,16 @@ def overview(state: TurnState) -> dict[str, Any]:
     return {
         "state": state,
         "sections": [section for section in (missing, gathered, under_way) if section.count],
+        "missing": missing,
+        "activity": activity(state, state.root),
+        "superseded_revisions": [
+            number for number, entry in enumerate(state.revisions) if isinstance(entry, Retried)
+        ],
         "approvals": asking[:MOST_IN_A_LIST],
         "more_approvals": max(len(asking) - MOST_IN_A_LIST, 0),
         "tally": tally(state.leaves()),
         "duration": turn_duration(state),
-        "scorecard": scorecard(state) if state.finished else None,
+        "scorecard": scorecard(state) if state.finished and state.nodes else None,
         "can_retry": can_retry(state),
     }
 
@@ -69,4 +76,8 @@ def line_about(node: Node, waits: Waits) -> str:
     if node.result:
         return node.result.message or node.result.summary
     waiting = waits.of(node)
-    return f"Waiting for {waiting}" if waiting else node.spec.objective
+    return f"Waiting for {waiting}" if waiting else objective_of(node)
+
+
+def objective_of(node: Node) -> str:
+    return (node.opened and node.opened.objective) or node.spec.objective

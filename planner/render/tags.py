@@ -9,9 +9,10 @@ from django.conf import settings
 from django.utils.html import format_html
 
 from planner.engine.durations import format_duration
+from planner.engine.entries import Replied
 from planner.engine.signatures import arguments_in
 from planner.engine.windows import format_time, parse_time
-from planner.render import labels
+from planner.render import dialogue, labels
 from planner.store.history import seconds_taken
 
 register = template.Library()
@@ -21,6 +22,7 @@ register.filter("status_line", labels.status_line)
 register.filter("arguments", arguments_in)
 register.filter("word", labels.status_word)
 register.filter("icon", lambda status: labels.ICONS[status])
+register.filter("rounds", dialogue.rounds_of)
 register.filter("seconds_taken", seconds_taken)
 
 
@@ -61,6 +63,11 @@ def duration(seconds: float | None) -> str:
 @register.filter
 def from_milliseconds(milliseconds: float) -> str:
     return format_duration(milliseconds / 1000)
+
+
+@register.filter
+def usage(replies: Replied | list[Replied]) -> str:
+    return dialogue.usage(replies if isinstance(replies, list) else [replies])
 
 
 @register.filter

@@ -11,6 +11,7 @@ from planner.engine.durations import format_duration
 from planner.engine.scorecard import turn_duration
 from planner.engine.state import TurnState
 from planner.engine.waits import Waits
+from planner.render.dialogue import activity, usage
 from planner.render.labels import ICONS, status_line, status_word, tally
 from planner.render.overview import line_about
 
@@ -38,6 +39,36 @@ def print_turn(state: TurnState, file: TextIO) -> None:
         print("".join(segment.text for segment in line).rstrip(), file=file)
 
 
+def print_report(state: TurnState, file: TextIO) -> None:
+    """Nothing for a turn that a person planned."""
+    if (dialogue := state.root.dialogue) is None:
+        return
+    lines = [""]
+    if report := dialogue.report:
+        lines += [report.summary, *(["", "Findings:"] if report.findings else [])]
+        for finding in report.findings:
+            cited = (
+                one["branch"] + ("" if one["turn"] == state.accepted.turn else " (earlier turn)")
+                for one in finding["citations"]
+            )
+            lines.append(_item(f"{finding['claim']} [{', '.join(cited)}]"))
+        lines += ["", "Unsupported claims:"] if report.unsupported else []
+        lines += (_item(f"{one['claim']} ({one['reason']})") for one in report.unsupported)
+    else:
+        why = dialogue.failure.message if dialogue.failure else "The turn was stopped first."
+        lines.append(f"The model gave no report. {why}")
+    if missing := [node for node in state.root.descendants() if node.is_missing]:
+        lines += ["", "Missing evidence:"]
+        lines += (_item(f"{node.path} ({status_word(node.status)})") for node in missing)
+    lines += ["", f"Investigation {state.accepted.investigation}; {usage(state.replies)}"]
+    print(plain("\n".join(lines)).plain, file=file)
+
+
+def _item(text: str) -> str:
+    """On one line, so that a claim cannot pass part of itself off as another."""
+    return "- " + " ".join(text.split())
+
+
 def turn_table(state: TurnState, most: int | None = None) -> RenderableType:
     nodes, waits = list(state.root.descendants()), Waits(state)
     if most is not None and len(nodes) > most:
@@ -55,4 +86,6 @@ def turn_table(state: TurnState, most: int | None = None) -> RenderableType:
     counts = ", ".join(f"{count} {status_word(name)}" for name, count in tally(state.leaves()))
     took = turn_duration(state)
     verdict = state.status.capitalize() + (f" in {format_duration(took)}" if took else "")
+    if doing := activity(state, state.root):
+        verdict = f"{doing}. {verdict}"
     return Group(table, Text(f"{verdict}: {counts or 'no calls'}", _COLOURS.get(state.status, "")))

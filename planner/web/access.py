@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest
 from planner.intake.setup import watched_setup
 from planner.models import Role, Turn
 from planner.store import accounts
-from planner.store.accounts import Access
+from planner.store.accounts import DEFAULT_WORKSPACE, Access
 
 
 def user_of(request: HttpRequest) -> User:
@@ -18,6 +18,13 @@ def user_of(request: HttpRequest) -> User:
 def roles_for(request: HttpRequest) -> dict[str, Role]:
     accounts.ensure_workspaces(watched_setup().current().workspaces)
     return accounts.roles_of(user_of(request))
+
+
+def operated_by(request: HttpRequest) -> list[str]:
+    """The workspaces in which the user may start a turn, the likeliest first."""
+    names = [name for name, role in roles_for(request).items() if role >= Role.OPERATOR]
+    with_sources = watched_setup().latest.workspaces
+    return sorted(names, key=lambda name: (name not in with_sources, name != DEFAULT_WORKSPACE))
 
 
 def config_error_for(request: HttpRequest) -> str | None:

@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 from asgiref.sync import sync_to_async
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from ninja import NinjaAPI, Query, Schema
+from ninja import Body, NinjaAPI, Query, Schema
 from ninja.security import HttpBearer
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from planner.engine.document import document_of, read_document
+from planner.engine.document import Document, document_of, read_document
 from planner.engine.problems import Problem, Refused
 from planner.engine.statuses import UNFINISHED, TurnStatus
 from planner.intake import steering
@@ -25,6 +25,7 @@ from planner.store.history import list_turns, listing_of
 from planner.web import alerts
 from planner.web.api_errors import explain_errors
 from planner.web.errors import api_error
+from planner.web.exporting import download_of
 from planner.web.watching import POLL_SECONDS, readers, watching
 
 LONGEST_WAIT = 3600
@@ -42,6 +43,8 @@ class NewTurn(BaseModel):
     plan: Any = None
     playbook: str | None = None
     question: str | None = Field(None, max_length=LONGEST_QUESTION)
+    window: Any = None
+    review: bool = False
     params: dict[str, Any] | None = None
     sources: dict[str, str] | None = None
     workspace: str | None = None
@@ -53,7 +56,20 @@ class NewTurn(BaseModel):
             raise ValueError("give either 'plan' or 'playbook'")
         if self.plan is None and self.playbook is None and self.question is None:
             raise ValueError("give a 'plan', a 'playbook' or a 'question'")
+        has_plan = self.plan is not None or self.playbook is not None
+        if has_plan and (self.window is not None or self.review):
+            raise ValueError("'window' and 'review' go with a question alone; a plan has its own")
         return self
+
+
+class Acceptance(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    plan: Any = None
+    round: int | None = Field(None, ge=1)
+
+
+_AS_PROPOSED = Acceptance(round=None)
 
 
 class Decision(BaseModel):
@@ -83,16 +99,15 @@ def create_turn(request: HttpRequest, body: NewTurn) -> HttpResponse:
     access = _operator(request)
     if body.workspace not in (None, access.workspace):
         raise PermissionDenied(f"This token acts only in the workspace {access.workspace}.")
-    plan = None
-    if body.plan is not None:
-        plan = read_document(body.plan) if isinstance(body.plan, str) else document_of(body.plan)
     submission = Submission(
         workspace=access.workspace,
         actor=access.actor,
         origin="api",
-        plan=plan,
+        plan=_plan_in(body.plan),
         playbook=body.playbook,
         question=body.question,
+        window=document_of(body.window).value,
+        review=body.review,
         params=body.params or {},
         sources=body.sources or {},
         investigation=body.investigation,
@@ -128,6 +143,14 @@ async def turn(request: HttpRequest, turn: str, reading: Query[Reading]) -> Http
     return await sync_to_async(_document)(turn, reading.revision)
 
 
+@api.get("/turns/{turn}/export")
+def export(
+    request: HttpRequest, turn: str, format: Literal["json", "markdown", "html", "prov"] = "json"
+) -> HttpResponse:
+    _status(_access(request), turn)
+    return download_of(turn, format)
+
+
 @api.post("/turns/{turn}/cancel")
 def cancel(request: HttpRequest, turn: str) -> HttpResponse:
     steering.cancel(turn, _operator(request, turn).actor)
@@ -137,6 +160,12 @@ def cancel(request: HttpRequest, turn: str) -> HttpResponse:
 @api.post("/turns/{turn}/retry")
 def retry(request: HttpRequest, turn: str) -> HttpResponse:
     steering.retry(turn, _operator(request, turn).actor)
+    return _accepted(turn)
+
+
+@api.post("/turns/{turn}/accept")
+def accept(request: HttpRequest, turn: str, body: Body[Acceptance] = _AS_PROPOSED) -> HttpResponse:
+    steering.accept(turn, _operator(request, turn).actor, _plan_in(body.plan), body.round)
     return _accepted(turn)
 
 
@@ -155,6 +184,12 @@ def deny(request: HttpRequest, turn: str, body: Decision) -> HttpResponse:
 @api.get("/tools")
 def tools(request: HttpRequest) -> dict[str, Any]:
     return {"items": watched_setup().current().registry(_access(request).workspace).describe()}
+
+
+def _plan_in(given: Any) -> Document | None:
+    if given is None:
+        return None
+    return read_document(given) if isinstance(given, str) else document_of(given)
 
 
 def _access(request: Any) -> Access:

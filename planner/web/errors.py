@@ -37,7 +37,7 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    message = "Go back and reload the page; a plan that you typed is kept."
+    message = "Go back and reload the page; a plan or question that you typed is kept."
     return error_page(request, 403, "This form has expired", message)
 
 

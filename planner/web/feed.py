@@ -5,11 +5,21 @@ from typing import Any
 from django.template.loader import render_to_string
 
 from planner.engine.state import TurnState
+from planner.intake.setup import watched_setup
 from planner.render.graph import draw, node_state, shape_key, visible_nodes
 from planner.render.overview import overview
 from planner.store import journal, trouble
+from planner.web.reviewing import proposal_of
 
-REGIONS = ("status", "actions", "approvals", "summary")
+REGIONS = ("status", "actions", "approvals", "summary", "report", "proposal", "rounds")
+
+
+def region_context(state: TurnState, can_operate: bool) -> dict[str, Any]:
+    return overview(state) | {
+        "can_operate": can_operate,
+        "has_model": watched_setup().latest.config.model is not None,
+        "proposal": proposal_of(state),
+    }
 
 
 class Feed:
@@ -35,11 +45,11 @@ class Feed:
         nodes = list(visible_nodes(state.root, view[1]))
         if _news(self._sent, {"shape": shape_key(nodes)}):
             message |= {"shape": self._sent["shape"], "graph": draw(state, view[1])}
-        context = overview(state) | {"can_operate": self.can_operate}
+        context = region_context(state, self.can_operate)
         regions = {name: render_to_string(f"turn/{name}.html", context) for name in REGIONS}
         return message | {
             "seq": state.seq,
-            "revision": state.revision,
+            "revision": state.run_revision,
             "nodes": _news(self._nodes, {node.path: node_state(node) for node in nodes}),
             "regions": _news(self._regions, regions),
         }

@@ -15,6 +15,7 @@ from planner.intake.submitting import QueueFull
 from planner.store import leases
 from planner.store.history import list_turns
 from planner.web.access import config_error_for, roles_for, user_of
+from planner.web.asking import ask_box
 from planner.web.errors import error_page
 
 
@@ -29,7 +30,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "config_path": settings.EVIDENCE_CONFIG,
         "config_error": config_error_for(request),
     }
-    return render(request, "home.html", context)
+    return render(request, "home.html", context | ask_box(request))
 
 
 @require_safe

@@ -17,21 +17,20 @@ from django_htmx.middleware import HtmxDetails
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.engine.document import read_document
 from planner.engine.encoding import digest
-from planner.engine.entries import Accepted
 from planner.engine.limits import MAX_PLAN_BYTES
 from planner.engine.problems import Problem, Refused
 from planner.engine.scalars import as_text
 from planner.engine.state import TurnState
 from planner.intake.pairs import read_pairs
 from planner.intake.sample import fresh_sample_params
+from planner.intake.saving import as_yaml, models_plan
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import QueueFull, Submission, check, submit
 from planner.models import Role
 from planner.render.graph import draw
 from planner.store import journal
-from planner.store.accounts import DEFAULT_WORKSPACE
 from planner.tools.redaction import MASK
-from planner.web.access import config_error_for, require_access, roles_for, user_of
+from planner.web.access import config_error_for, operated_by, require_access, user_of
 from planner.web.starters import starter_plan
 
 
@@ -92,11 +91,9 @@ def preview(request: HttpRequest) -> HttpResponse:
 
 
 def _operated_by(request: HttpRequest) -> list[str]:
-    names = [name for name, role in roles_for(request).items() if role >= Role.OPERATOR]
-    if not names:
+    if not (names := operated_by(request)):
         raise PermissionDenied("Running a plan needs the role operator.")
-    with_sources = watched_setup().latest.workspaces
-    return sorted(names, key=lambda name: (name not in with_sources, name != DEFAULT_WORKSPACE))
+    return names
 
 
 def _posted(request: HttpRequest, workspaces: list[str]) -> Draft:
@@ -110,23 +107,24 @@ def _posted(request: HttpRequest, workspaces: list[str]) -> Draft:
 def _first_draft(request: HttpRequest, workspaces: list[str]) -> Draft:
     if earlier := request.GET.get("from"):
         require_access(request, earlier, Role.OPERATOR)
-        return _draft_from(journal.state_of(earlier).accepted)
+        return _draft_from(journal.state_of(earlier))
     wanted = request.GET.get("workspace", "")
     workspace = wanted if wanted in workspaces else workspaces[0]
     return Draft(workspace, starter_plan(watched_setup().latest, workspace))
 
 
-def _draft_from(accepted: Accepted) -> Draft:
-    params = accepted.params
+def _draft_from(state: TurnState) -> Draft:
+    accepted, params = state.accepted, state.accepted.params
+    text = as_yaml(models_plan(state)) if accepted.asks_model else accepted.text
     if accepted.workspace == SAMPLE_WORKSPACE and "run" in params and shutil.which("git"):
         # The earlier sample may have aged out of the window, or been cleared away.
         params = params | {k: v for k, v in fresh_sample_params().items() if k in params}
     own_question = None
     with suppress(Refused):  # redaction can leave a text that no longer parses
-        own_question = read_document(accepted.text).value.get("question")
+        own_question = read_document(text).value.get("question")
     return Draft(
         accepted.workspace,
-        _unfolded(accepted.text),
+        _unfolded(text),
         _as_pairs(params),
         _as_pairs(accepted.sources),
         accepted.investigation,

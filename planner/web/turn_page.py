@@ -13,6 +13,7 @@ from django.utils.http import content_disposition_header, urlencode
 from django.views.decorators.http import require_POST, require_safe
 
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
+from planner.engine.entries import Retried
 from planner.engine.merge import age_when_reused, data_of
 from planner.engine.nodes import Node
 from planner.engine.requests import NotNow
@@ -21,12 +22,15 @@ from planner.engine.waits import Waits
 from planner.intake import steering
 from planner.intake.submitting import QueueFull
 from planner.models import Role, Turn
+from planner.render.dialogue import activity, addition_of
 from planner.render.evidence import evidence_view
-from planner.render.graph import draw, shape_key, visible_nodes
-from planner.render.overview import line_about, overview
+from planner.render.graph import draw, is_open, shape_key, visible_nodes
+from planner.render.overview import line_about, objective_of
 from planner.store import journal, trouble
 from planner.web.access import require_access
+from planner.web.asking import ask_box
 from planner.web.errors import error_page
+from planner.web.feed import region_context
 
 
 @require_safe
@@ -36,13 +40,16 @@ def show(request: HttpRequest, turn: str) -> HttpResponse:
     row = Turn.objects.get(id=turn)
     selected = state.nodes.get(request.GET.get("branch", ""))
     opened = set(request.GET.getlist("open"))
-    opened |= {node.path for node in selected.group.lineage()} if selected else set()
-    superseded = state.revision < row.revision
+    if selected:
+        opened ^= {node.path for node in selected.group.lineage() if not is_open(node, opened)}
+    # A model's revision only adds to the turn, so it supersedes nothing.
+    later = journal.entries_after(turn, state.seq) if "revision" in request.GET else []
+    superseded = any(isinstance(entry, Retried) for entry in later)
     thread = Turn.objects.filter(investigation=row.investigation).order_by("created_at")
     context = {
-        **overview(state),
+        **region_context(state, access.can_operate and not superseded),
+        **ask_box(request),
         **(_panel(state, selected) if selected else {}),
-        "can_operate": access.can_operate and not superseded,
         "superseded": superseded,
         "thread": thread[:100],
         "is_sample": row.workspace_id == SAMPLE_WORKSPACE,
@@ -53,6 +60,7 @@ def show(request: HttpRequest, turn: str) -> HttpResponse:
             "shape": shape_key(list(visible_nodes(state.root, opened))),
             "open": sorted(opened),
             "live": not superseded,
+            "question": state.accepted.question if state.accepted.asks_model else None,
         },
     }
     return render(request, "turn/page.html", context)
@@ -126,7 +134,7 @@ def _panel(state: TurnState, node: Node) -> dict[str, Any]:
     if node.status == "succeeded" and not node.is_group:
         data = journal.evidence_for(state, [node])[node.call_id]
         evidence = evidence_view(node.spec.evidence_type, data)
-    query = urlencode({"branch": node.path, "revision": str(state.revision)})
+    query = urlencode({"branch": node.path, "revision": str(state.run_revision)})
     return {
         "state": state,
         "node": node,
@@ -135,6 +143,9 @@ def _panel(state: TurnState, node: Node) -> dict[str, Any]:
         "evidence": evidence,
         "members": [(child, line_about(child, waits)) for child in node.children.values()],
         "prerequisites": [declared.group.children[name] for name in declared.spec.prerequisites],
+        "added": addition_of(node),
+        "objective": objective_of(node),
+        "agent_activity": activity(state, node),
         "asked": state.revisions[node.revision - 1],
         "download_url": f"{reverse('evidence', args=[state.accepted.turn])}?{query}",
     }
