@@ -10,11 +10,13 @@ from planner.analysis.patterns.records import unwrap
 
 # Lines further apart than this were not written together.
 _MAX_GAP_SECONDS = 5
+_MAX_MESSAGE_LINES = 8
 
 # What a collector puts before every line: Compose, kubectl, a runtime or CI's time, syslog.
 _COLLECTOR = re.compile(
     r"(?:(?P<container>[\w.-]++) ++\| |\[(?P<pod>pod/\S+)\] )?"
-    r"(?:\d{4}-\d\d-\d\dT[\d:.]++(?:Z|[+-][\d:]++)(?: (?:std(?:out|err) [FP] )?|$)"
+    r"(?:\[?\d{4}-\d\d-\d\d[T ]\d\d:[\d:.,]++(?:Z|[+-][\d:]++| UTC)?\]?"
+    r"(?: (?:std(?:out|err) [FP] )?|(?=\t)|$)"
     r"|[A-Z][a-z][a-z] [ \d]\d [\d:]{8} (?P<host>\S++) (?P<program>[^\s:]++): ?)?"
 )
 _EXCEPTION = (
@@ -31,11 +33,13 @@ _PART = re.compile(
     r"|(?P<goroutine>goroutine \d+ .*\]:$)"
     r"|(?P<location>(?:/|file://|node:)\S+:\d+$)"
     rf"|(?P<exception>{_EXCEPTION})"
-    r"|(?P<indented>\s|$)"
+    r"|(?P<indented>\s++(?!(?:INFO|WARN|DEBUG|ERROR)\b|\d\d+[-:/]\d)|$)"
 )
 _RAISED = re.compile(r"(?![A-Z]+:)[A-Za-z_][\w.<>]*+(?:: | \[\w+\]: |$)")
 _GO_PART = re.compile(r"[\w./*()\[\]{}@%-]+\(.*\)$|created by |\[signal |exit status \d|runtime ")
+_GO_FUNCTION = re.compile(r"[\w/.-]++[\w.(*)\[\]]*+$")
 _TRAILER = re.compile(r"[}\]]$|Node\.js v\d")
+_LOGGED = re.compile(r"\W*+(?:\d|(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b)")
 _COMPLAINT = re.compile(r"(?i)\b(?:err|warn|fatal|severe|crit|exception|fail|panic|unhandled)")
 
 State = Literal["line", "exception", "awaits_exception", "chained", "go", "frames"]
@@ -66,7 +70,7 @@ def entries_of(lines: Iterable[Line]) -> list[Entry]:
         collector = _COLLECTOR.match(text)
         assert collector  # every part of it is optional
         writer = (stream, *collector.groups())
-        first, *rest = unwrap(text[collector.end() :]).split("\n")
+        first, _, rest = unwrap(text[collector.end() :]).partition("\n")
         first = first.rstrip()
         entry = latest.get(writer)
         if entry and time and entry.time and abs(time - entry.time) > _MAX_GAP_SECONDS:
@@ -77,9 +81,9 @@ def entries_of(lines: Iterable[Line]) -> list[Entry]:
         else:
             entry = Entry([index], time, first, state=_OPENS.get(part, "line"), previous=entry)
             entries.append(entry)
-        for more in rest:
+        for more in rest.splitlines():
             _extend_within(entry, more.rstrip())
-        latest[writer] = _join_announcement(entry) if entry.has_trace else entry
+        latest[writer] = _with_its_start(entry) if entry.has_trace and entry.previous else entry
     return [entry for entry in entries if entry.lines]
 
 
@@ -106,8 +110,8 @@ def _extend(entry: Entry, text: str, part: str | None) -> bool:
     if part == "frame":
         if text.lstrip().startswith("File "):
             entry.state = "awaits_exception"
-        elif state != "go":
-            entry.state = "frames"
+        else:
+            entry.state = "go" if ".go:" in text else "frames"
     elif part == "cause":
         entry.cause, entry.state = text.strip(), "frames"
     elif part == "goroutine" and (state == "go" or _COMPLAINT.search(entry.message)):
@@ -136,17 +140,40 @@ def _extend_within(entry: Entry, text: str) -> None:
             entry.cause = text
 
 
-def _join_announcement(trace: Entry) -> Entry:
-    """A trace belongs to the error that was logged just before it."""
+def _with_its_start(trace: Entry) -> Entry:
+    """Only a frame shows that the lines before it began a trace."""
+    before = trace.previous
+    if _part_of(trace.message) is None and not _LOGGED.match(trace.message):
+        # An exception's message can run over several lines.
+        between = [trace]
+        while before and before.state == "line" and len(between) < _MAX_MESSAGE_LINES:
+            if _LOGGED.match(before.message):
+                break
+            between.append(before)
+            before = before.previous
+        if before and before.state == "exception":
+            for entry in reversed(between):
+                _absorb(before, entry)
+            trace = before
     before, trace.previous = trace.previous, None
-    if (
-        before is None
-        or before.state != "line"
-        or _part_of(trace.message) not in ("exception", "traceback")
-        or not _COMPLAINT.search(before.message)
-    ):
+    if before is None:
         return trace
-    before.lines += trace.lines
-    before.cause, before.state, before.previous = trace.cause or trace.message, trace.state, None
-    trace.lines = []
+    is_announced = before.state == "line" and _COMPLAINT.search(before.message)
+    if is_announced and _part_of(trace.message) in ("exception", "traceback"):
+        trace.cause = trace.cause or trace.message
+    elif not (_is_go_function(trace) and (is_announced or before.state == "go")):
+        return trace
+    _absorb(before, trace)
+    before.previous = None
     return before
+
+
+def _is_go_function(trace: Entry) -> bool:
+    """Go's loggers print each function's name on a line of its own, above its file."""
+    return trace.state == "go" and bool(_GO_FUNCTION.match(trace.message))
+
+
+def _absorb(entry: Entry, later: Entry) -> None:
+    entry.lines += later.lines
+    entry.cause, entry.state = later.cause or entry.cause, later.state
+    later.lines = []

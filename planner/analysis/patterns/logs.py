@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import Any
 
 from planner.analysis.inputs import Branch, leaves
 from planner.engine.problems import listed, quoted
@@ -17,11 +18,10 @@ _STAMP = re.compile(
 )
 
 
-class Line(NamedTuple):
-    text: str
-    time: float | None
-    stream: str
-    """Equal for lines that one process wrote."""
+_WRITER = re.compile(r"(?i)pod|container|host|file|instance|stream|service|app|job|unit|thread")
+
+Line = tuple[str, float | None, str]
+"""The text, its Unix time, and its stream, which is equal for lines that one process wrote."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def choose_logs(ctx: ToolContext, lines: Any, baseline: Any) -> tuple[list[Log],
     if baseline is None:
         start = latest.start.timestamp()
         for log in (_log_of(branch) for id_, branch in unused.items() if id_ in earlier):
-            apart = [line for line in log.lines if line.time is None or line.time < start]
+            apart = [line for line in log.lines if line[1] is None or line[1] < start]
             compared.append(replace(log, lines=apart))
     return current, compared
 
@@ -105,34 +105,40 @@ def _row_lists(value: Any, name: str) -> Iterator[list[Any]]:
 
 def _read(rows: list[Any], name: str) -> list[Line]:
     lines = []
-    labels, stream = None, ""
+    streams: dict[str, str] = {}
     for index, row in enumerate(rows):
         if isinstance(row, str):
-            lines.append(Line(row, _time_in(row), ""))
+            lines.append((row, _time_in(row), ""))
             continue
         if not isinstance(row, dict) or not isinstance(row.get("text"), str):
             message = f"Line {index} of '{name}' is neither text nor a mapping with 'text'"
             raise ToolError("invalid_arguments", message)
-        if row.get("labels") != labels:
-            labels = row.get("labels")
-            stream = _stream_of(labels)
+        if (stream := streams.get(labels := str(row.get("labels")))) is None:
+            stream = streams[labels] = _stream_of(row.get("labels"))
         try:
-            time = None if row.get("time") is None else parse_time(row["time"]).timestamp()
+            time = None if row.get("time") is None else _seconds(row["time"])
         except ValueError as error:
             raise ToolError("invalid_arguments", f"Line {index} of '{name}': {error}") from None
-        lines.append(Line(row["text"], time, stream))
+        lines.append((row["text"], time, stream))
     return lines
 
 
 def _stream_of(labels: object) -> str:
     if not isinstance(labels, dict):
         return ""
-    # A log store guesses a level for each line, so it differs within one stack trace.
-    return str(sorted(pair for pair in labels.items() if not pair[0].endswith("level")))
+    # Other labels, such as a guessed level or an offset, can differ within one stack trace.
+    return str(sorted(pair for pair in labels.items() if _WRITER.search(pair[0])))
+
+
+def _seconds(written: object) -> float:
+    if isinstance(written, str) and written.endswith("Z"):  # the short way, for what sources write
+        with suppress(ValueError):
+            return datetime.fromisoformat(written).timestamp()
+    return parse_time(written).timestamp()
 
 
 def _time_in(text: str) -> float | None:
     if stamp := _STAMP.match(text):
         with suppress(ValueError):
-            return parse_time(stamp[1]).timestamp()
+            return _seconds(stamp[1])
     return None

@@ -1,14 +1,14 @@
 """Replaces what is plainly a value in a message, and drops its header."""
 
 import re
-from functools import lru_cache
 
 from planner.analysis.patterns.severity import LEVELS
 
 VALUE = "\0"
 """Stands for a value. No log text holds it, so no text can be mistaken for it."""
 
-MAX_CHARACTERS = 2000
+_MAX_CHARACTERS = 2000
+_MOST_REMEMBERED = 20_000
 
 _BREAKS = r"\s=,;:()\[\]{}<>\"'`|#"
 SIGNS = "=\"'"
@@ -32,36 +32,54 @@ _IS_VALUE = re.compile(
     r"|\.(?:com|net|org|io|edu|gov|local|internal|svc)\.?$"
     r"|^(?=[a-f]{6})[a-f]++$|^[a-f]{2}$(?<!be)(?<!ad)"
 )
-_DAY_OR_MONTH = "Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
-_DATE = re.compile(rf"\b(?:(?:{_DAY_OR_MONTH}),? ){{1,2}}(?=\0)")
+_DAY_OR_MONTH = re.compile(
+    "Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+)
+_DATE = re.compile(rf"\b(?:(?:{_DAY_OR_MONTH.pattern}),? ){{1,2}}(?=\0)")
 _UNIT = r"(?:[KMGT]i?B|kB|B|bytes?|[nuµm]?s|secs?|seconds?|minutes?|UTC|GMT|[A-Z]{1,2}[SD]T|[AP]M)"
 _RUN = re.compile(rf"\0(?:[ ,:;=#|-]*+\0| {_UNIT}\b(?!=)| ?\(\0?\)| ?\[\0?\])++")
 _HEADER = re.compile(
     rf"(?:\[?(?:level=)?(?P<level>(?i:{'|'.join(LEVELS)}))(?: ?\]|(?=[ :|]))"
-    r"|\[[^\]]{0,120}\]|\0|[ :|,-]"
-    r"|(?:[a-z]\w*+\.)++(?!\w*(?:Error|Exception))[\w$]++(?=[: ]))"
+    r"|\[[^\]]{0,120}\]|\0|[ :|,\]-]"
+    r"|(?:[a-z]\w*+\.)++(?!\w*(?:Error|Exception))[\w$]++(?=:| [-:\[])"
+    r"|[\w.]++(?= - [A-Z]{4,8} - ))"
 )
 _DATED = re.compile(r"\[?(?:0000[-/]00[-/]00|00:00:00|00/00/00|[IWEF]0000 00:)")
 _KLOG_LEVELS = {"I": "INFO", "W": "WARN", "E": "ERROR", "F": "FATAL"}
 
 
+class _Tokens(dict[str, str]):
+    def __missing__(self, token: str) -> str:
+        if token.isalpha() and token.strip("abcdef"):
+            masked = token
+        else:
+            masked = _PIECE.sub(_mask_piece, token)
+        if len(self) < _MOST_REMEMBERED:
+            self[token] = masked
+        return masked
+
+
 class Masker:
-    """Its caches last for one call of the tool."""
+    """Remembers lines and words, so it should last for one call of the tool."""
 
     def __init__(self) -> None:
-        self._token = lru_cache(maxsize=1 << 16)(_mask_token)
-        self._zeroed = lru_cache(maxsize=1 << 14)(self._mask_zeroed)
+        self._token = _Tokens().__getitem__
+        self._known: dict[bytes, tuple[str, str]] = {}
 
     def __call__(self, message: str) -> tuple[str, str]:
         """The level, which may be empty, and the rest with its values masked."""
-        message = _mark_status(message[:MAX_CHARACTERS])
+        message = _mark_status(message[:_MAX_CHARACTERS])
         # With every digit the same, most lines and nearly all words have been seen before.
-        return self._zeroed(message.encode(errors="replace").translate(_ZEROED, b"\0"))
+        zeroed = message.encode(errors="replace").translate(_ZEROED, b"\0")
+        if (known := self._known.get(zeroed)) is None:
+            known = self._mask(zeroed.decode())
+            if len(self._known) < _MOST_REMEMBERED:
+                self._known[zeroed] = known
+        return known
 
-    def _mask_zeroed(self, zeroed: bytes) -> tuple[str, str]:
-        text = zeroed.decode()
+    def _mask(self, text: str) -> tuple[str, str]:
         masked = " ".join(map(self._token, text.split()))
-        if VALUE in masked:
+        if VALUE in masked and _DAY_OR_MONTH.search(masked):
             masked = _DATE.sub("", masked)
         level, masked = _without_header(masked, is_dated=bool(_DATED.match(text)))
         if text[1:8] == "0000 00":
@@ -82,12 +100,6 @@ def _mark_status(message: str) -> str:
         at = match.end()
         return message[:at] + _STATUS_CLASSES[message[at]] + message[at + 3 :]
     return message
-
-
-def _mask_token(token: str) -> str:
-    if token.isalpha() and token.strip("abcdef"):
-        return token
-    return _PIECE.sub(_mask_piece, token)
 
 
 def _mask_piece(match: re.Match[str]) -> str:

@@ -48,17 +48,21 @@ def _place_to_split(group: Sequence[Words]) -> int | None:
     """The place that best tells the messages apart, or None if they are one template."""
     varying, shared = [], 0
     for place, words in enumerate(map(set, zip(*group, strict=True))):
-        if len(words) > 1:
+        if len(words) == 1:
+            shared += group[0][place] not in _VALUES
+        elif len(words) < _FOR_A_FIELD and _VALUES.isdisjoint(words):
+            return place
+        else:
             varying.append((place, words))
-        elif group[0][place] not in _VALUES:
-            shared += 1
     varying.sort(key=lambda column: len(column[1]))
     for place, words in varying:
-        if not _holds_values(place, words, shared):
+        if not _holds_values(place, words, shared) or _says_what_failed(group[0][:place], words):
             return place
     # A field's name vouches for its value. A bare word needs two shared words around it.
     needed = sum(1 if _are_fields(words) else 2 for _, words in varying)
-    if shared >= needed or (shared > len(varying) and len(varying[0][1]) >= _FOR_AN_ACTION):
+    if shared >= needed or (
+        shared >= max(len(varying), 2) and len(varying[0][1]) >= _FOR_AN_ACTION
+    ):
         return None
     return varying[0][0]
 
@@ -71,6 +75,14 @@ def _holds_values(place: int, words: set[str], shared: int) -> bool:
     if len(words) < (_FOR_A_FIELD if _are_fields(words) else _FOR_A_WORD):
         return False
     return place > 0 and 2 * sum(map(_is_action, words)) < len(words)
+
+
+def _says_what_failed(before: Words, words: set[str]) -> bool:
+    """However many there are, each is a failure of its own."""
+    lead = " ".join(before[-2:]).lower()
+    return lead.endswith(("failed to", "unable to", "could not", "cannot")) or all(
+        word.endswith(("Error", "Exception")) for word in words
+    )
 
 
 def _are_fields(words: set[str]) -> bool:

@@ -4,8 +4,7 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from planner.analysis.patterns.entries import Entry
 
@@ -14,6 +13,7 @@ Change = Literal["new", "surging"] | None
 _AMPLE_SHARE = 0.25
 """When this much of a log came earlier, one line that it lacks is new."""
 _BY_CHANCE = 0.01
+_FEW = 3
 _SURGE_FACTOR = 3
 _SURGE_COUNT = 5
 _LATE = 0.75
@@ -45,17 +45,8 @@ class Span:
         return max(by_time, self.count_before(moment) / len(self.moments))
 
 
-class Sighting(NamedTuple):
-    span: Span
-    moment: float
-
-
-@dataclass(frozen=True)
-class History:
-    """One template's entries."""
-
-    sightings: list[Sighting]
-    in_baseline: int
+Sighting = tuple[Span, float]
+"""An entry's log, and its moment there."""
 
 
 class Judge:
@@ -64,7 +55,7 @@ class Judge:
         spans: Sequence[Span],
         baseline: Sequence[Span],
         at: float | None,
-        histories: Sequence[History],
+        histories: Iterable[list[Sighting]],
     ) -> None:
         spans = [span for span in spans if span.moments]
         baseline = [span for span in baseline if span.moments]
@@ -84,18 +75,21 @@ class Judge:
         """Whether too little of this log came before `at` to call one unseen line new."""
         return not self._looks_for_late and self._shares.get(span, 1.0) < _AMPLE_SHARE
 
-    def change(self, history: History, *, is_error: bool) -> Change:
-        if self._looks_for_late and _begins_late(history.sightings, is_error=is_error):
+    def change(self, sightings: list[Sighting], in_baseline: int, *, is_error: bool) -> Change:
+        if self._looks_for_late and _begins_late(sightings, is_error=is_error):
             return "new"
-        earlier = [span for span, moment in history.sightings if moment < self._pivots[span]]
-        later = [span for span, moment in history.sightings if moment >= self._pivots[span]]
-        if earlier or history.in_baseline:
-            return "surging" if self._surges(earlier, later, history.in_baseline) else None
+        earlier = [span for span, moment in sightings if moment < self._pivots[span]]
+        later = [span for span, moment in sightings if moment >= self._pivots[span]]
+        if earlier or in_baseline:
+            return "surging" if self._surges(earlier, later, in_baseline) else None
         if self._looks_for_late:
             return None
-        shares = [self._shares[span] for span in later]
-        chance = math.prod(1 - share for share in shares)
-        return "new" if max(shares) >= _AMPLE_SHARE or chance < _BY_CHANCE else None
+        chance = 1.0
+        for span in later:
+            chance *= 1 - self._shares[span]
+            if self._shares[span] >= _AMPLE_SHARE or chance < _BY_CHANCE:
+                return "new"
+        return None
 
     def _pivot(self, span: Span, at: float | None) -> float:
         if self._looks_for_late:
@@ -116,16 +110,16 @@ class Judge:
         for span in spans:
             self._shares[span] = max(self._shares[span], share)
 
-    def _familiar(self, histories: Sequence[History]) -> list[Span]:
+    def _familiar(self, histories: Iterable[list[Sighting]]) -> list[Span]:
         """The logs that resemble what others held earlier, as that of a replaced pod does."""
         templates: Counter[Span] = Counter()
         known: Counter[Span] = Counter()
-        for history in histories:
-            spans = {span for span, _ in history.sightings}
+        for sightings in histories:
+            spans = {span for span, _ in sightings}
             templates.update(spans)
             if len(spans) > 1 and any(
                 moment < self._pivots[span] and self._shares[span] >= _AMPLE_SHARE
-                for span, moment in history.sightings
+                for span, moment in sightings
             ):
                 known.update(spans)
         return [span for span in known if known[span] >= _AMPLE_SHARE * templates[span]]
@@ -156,13 +150,13 @@ def _exceeds(count: int, expected: float, sample: int) -> bool:
 
 
 def _begins_late(sightings: list[Sighting], *, is_error: bool) -> bool:
-    if len(sightings) < 3 and not is_error:
+    if len(sightings) < _FEW and not is_error:
         return False
     firsts: dict[Span, float] = {}
     for span, moment in sightings:
         firsts[span] = min(moment, firsts.get(span, moment))
     start = min(firsts.values())
     share = max(span.share_before(start) for span in firsts)
-    if is_error and share >= 0.5:
+    if is_error and share >= 0.5 and max(span.count_before(start) for span in firsts) >= _FEW:
         return True
     return share >= _AMPLE_SHARE and (1 - share) ** len(sightings) < _BY_CHANCE

@@ -1,6 +1,7 @@
 """Whether a message looks like an error."""
 
 import re
+import string
 
 _SPELLINGS = {
     "DEBUG": "trace debug dbg verbose",
@@ -20,9 +21,12 @@ TROUBLE = frozenset(
     }
 )  # fmt: skip
 
+_PHRASES = ("could not", "out of memory", "no space left", "connection reset", "broken pipe")
+_CUES = frozenset(word.split()[-1].encode() for word in (*TROUBLE, *_PHRASES))
+_SPACED = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _TROUBLE = re.compile(
-    rf"(?<!no )(?<!without )\b(?:{'|'.join(sorted(TROUBLE))}|could not|out of memory|no space left"
-    r"|connection reset|broken pipe)\b(?!\"?=[\"<]?(?:\0|nil|null|none|false|\"|\s|$))"
+    rf"(?<!no )(?<!without )\b(?:{'|'.join((*sorted(TROUBLE), *_PHRASES))})\b"
+    r"(?!\"?=[\"<]?(?:\0|nil|null|none|false|\"|\s|$))"
 )
 _EXCEPTION = re.compile(r"[\w\0](?:Error|Exception)\b")
 
@@ -33,4 +37,9 @@ def looks_like_error(level: str, masked: str) -> bool:
         return True
     if level in ("DEBUG", "INFO"):
         return False
-    return bool(_TROUBLE.search(masked.lower()) or _EXCEPTION.search(masked))
+    if ("Error" in masked or "Exception" in masked) and _EXCEPTION.search(masked):
+        return True
+    lowered = masked.lower()
+    # The expression is slow, and most lines hold none of its words.
+    has_cue = not _CUES.isdisjoint(lowered.encode().translate(_SPACED).split())
+    return has_cue and bool(_TROUBLE.search(lowered))

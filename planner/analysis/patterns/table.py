@@ -1,5 +1,6 @@
 """The tool `analyze.patterns`."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Annotated, Any, NamedTuple
@@ -9,7 +10,7 @@ from pydantic import Field
 from planner.analysis.inputs import Moment
 from planner.analysis.patterns.entries import Entry, entries_of
 from planner.analysis.patterns.logs import Log, choose_logs
-from planner.analysis.patterns.novelty import Change, History, Judge, Sighting, Span
+from planner.analysis.patterns.novelty import Change, Judge, Span
 from planner.analysis.patterns.pacing import until_cancelled
 from planner.analysis.patterns.templates import Template, templates_of
 from planner.engine.problems import counted, listed, shorten
@@ -34,7 +35,7 @@ class _Part(NamedTuple):
 @dataclass(slots=True)
 class _Finding:
     template: Template
-    members: list[int]
+    members: tuple[int, ...]
     """Its entries, in order and without the baseline's."""
     is_error: bool
     change: Change
@@ -86,18 +87,22 @@ def patterns(
     parts = list(map(_Part, logs, offsets, spans))
     # The baseline's entries come last, so they are the positions past the end of these two.
     owners = [part for part in parts for _ in part.span.moments]
-    sightings = [Sighting(part.span, moment) for part in parts for moment in part.span.moments]
+    moments = [moment for part in parts for moment in part.span.moments]
     entries = [entry for own in by_log for entry in own]
 
-    found, histories = [], []
+    def sightings(finding: _Finding) -> list[tuple[Span, float]]:
+        return [(owners[position].span, moments[position]) for position in finding.members]
+
+    found = []
     for template in until_cancelled(ctx, templates_of(ctx, entries)):
-        if members := sorted(p for p in template.members if p < len(owners)):
+        template.members.sort()
+        if members := tuple(template.members[: bisect_left(template.members, len(owners))]):
             found.append(_Finding(template, members, template.is_error, None))
-            in_baseline = len(template.members) - len(members)
-            histories.append(History([sightings[p] for p in members], in_baseline))
-    judge = Judge(spans[: len(logs)], spans[len(logs) :], at and at.timestamp(), histories)
-    for finding, history in until_cancelled(ctx, zip(found, histories, strict=True)):
-        finding.change = judge.change(history, is_error=finding.is_error)
+    pivot = at.timestamp() if at else None
+    judge = Judge(spans[: len(logs)], spans[len(logs) :], pivot, map(sightings, found))
+    for finding in until_cancelled(ctx, found):
+        in_baseline = len(finding.template.members) - len(finding.members)
+        finding.change = judge.change(sightings(finding), in_baseline, is_error=finding.is_error)
     found.sort(key=_Finding.rank)
 
     rows = [_row(finding, entries, owners) for finding in until_cancelled(ctx, found[:limit])]
@@ -135,7 +140,7 @@ def _row(finding: _Finding, entries: list[Entry], owners: list[_Part]) -> dict[s
     members = [(entries[position], owners[position]) for position in finding.members]
     times = [entry.time for entry, _ in members if entry.time is not None]
     first, part = min(members, key=lambda member: member[0].time or float("inf"))
-    example = "\n".join(part.log.lines[index].text for index in first.lines)
+    example = "\n".join(part.log.lines[index][0] for index in first.lines)
     return {
         "template": _cut(finding.template.text, _MAX_TEMPLATE),
         "count": len(members),

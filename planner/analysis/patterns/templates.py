@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -35,20 +35,21 @@ class Template:
 
 def templates_of(ctx: ToolContext, entries: Sequence[Entry]) -> list[Template]:
     mask = Masker()
-    members: defaultdict[tuple[str, str, bool], list[int]] = defaultdict(list)
+    kinds: defaultdict[tuple[str, bool], dict[str, Template]] = defaultdict(dict)
     for position, entry in enumerate(until_cancelled(ctx, entries)):
         level, masked = mask(entry.message)
         if entry.cause:
             masked += " | " + " ".join(filter(None, mask(entry.cause)))
-        members[level, masked, entry.has_trace].append(position)
+        has_trace = entry.has_trace
+        kind = kinds[level, has_trace]
+        if template := kind.get(masked):
+            template.members.append(position)
+        else:
+            kind[masked] = Template(level, masked, has_trace, [position])
+    return [template for kind in kinds.values() for template in _merged(ctx, kind.values())]
 
-    kinds: defaultdict[tuple[str, bool], list[Template]] = defaultdict(list)
-    for (level, masked, has_trace), positions in members.items():
-        kinds[level, has_trace].append(Template(level, masked, has_trace, positions))
-    return [template for kind in kinds.values() for template in _merged(ctx, kind)]
 
-
-def _merged(ctx: ToolContext, templates: list[Template]) -> Iterator[Template]:
+def _merged(ctx: ToolContext, templates: Iterable[Template]) -> Iterator[Template]:
     by_words: dict[Words, Template] = {}
     for template in until_cancelled(ctx, templates):
         _add(by_words, template)
