@@ -3,6 +3,7 @@ from django.urls import path
 from planner.web import (
     asking,
     errors,
+    exporting,
     health,
     home,
     plan_form,
@@ -34,6 +35,7 @@ urlpatterns = [
     path(turn, turn_page.show, name="turn"),
     path(f"{turn}/branch", turn_page.branch, name="branch"),
     path(f"{turn}/evidence", turn_page.download, name="evidence"),
+    path(f"{turn}/export", exporting.export, name="export"),
     path(f"{turn}/cancel", turn_page.cancel, name="cancel"),
     path(f"{turn}/retry", turn_page.retry, name="retry"),
     path(f"{turn}/accept", reviewing.accept, name="accept"),

@@ -4,10 +4,13 @@ from planner.engine.durations import format_duration
 from planner.engine.endings import note_cut_inputs
 from planner.engine.entries import AttemptFailed, Settled
 from planner.engine.nodes import Node
-from planner.engine.outcomes import RETRYABLE, Failure, Success
+from planner.engine.outcomes import RETRYABLE, Category, Failure, Success
+from planner.engine.statuses import BranchStatus
 
 FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 30.0
+
+_STATUSES: dict[Category, BranchStatus] = {"timeout": "timed_out", "no_input": "skipped"}
 
 
 def deadline_of(node: Node) -> float:
@@ -50,12 +53,10 @@ def failed(
                 retry_at=now + wait,
             )
         message += f" (not retried: a wait of {format_duration(wait)} would pass the deadline)"
-    is_late = failure.category == "timeout"
-    is_excused = node.spec.optional and failure.category == "no_input"
     return Settled(
         at=now,
         path=node.path,
-        status="skipped" if is_excused else "timed_out" if is_late else "failed",
+        status=_STATUSES.get(failure.category, "failed"),
         ended_at=ended_at,
         category=failure.category,
         message=message,

@@ -13,7 +13,7 @@ from django.db import Error
 from planner.config.file import ConfigError
 from planner.engine.problems import Problem, Refused, did_you_mean, quoted
 from planner.intake.setup import watched_setup
-from planner.models import Workspace
+from planner.models import Turn, Workspace
 from planner.store.accounts import DEFAULT_WORKSPACE
 from planner.store.schema import migrate_if_needed
 
@@ -72,3 +72,10 @@ def known_workspace(name: str) -> str:
         message = f"There is no workspace named {quoted(name)}.{did_you_mean(name, known)}"
         raise Refused(Problem("invalid_plan", message))
     return name
+
+
+def known_turn(written: str) -> str:
+    turn = written.partition("?")[0].strip().rstrip("/").rpartition("/")[2]
+    if not Turn.objects.filter(id=turn).exists():
+        raise Refused(Problem("invalid_arguments", f"There is no turn {quoted(turn)}."))
+    return turn

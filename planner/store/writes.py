@@ -8,7 +8,8 @@ from typing import Any
 from django.db import connection, transaction
 
 from planner.engine import entries as e
-from planner.engine.encoding import digest, encode
+from planner.engine.encoding import encode
+from planner.engine.record import chain_hash
 from planner.engine.state import TurnState
 from planner.models import Evidence, JournalEntry, Turn
 from planner.store import changes, sealing
@@ -27,10 +28,6 @@ class Write:
     rows: list[tuple[str, int, str, str, str]]
     summary: dict[str, Any]
     evidence: dict[str, str] = field(default_factory=dict)
-
-
-def chain_hash(previous: str, body: dict[str, Any]) -> str:
-    return digest([previous, body])
 
 
 def prepare(state: TurnState, expected: Head, entries: Sequence[e.Entry]) -> Write:

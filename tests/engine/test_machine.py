@@ -116,6 +116,13 @@ def test_a_result_returned_in_time_counts_however_late_it_is_stored():
     assert (found["status"], found["duration_ms"]) == ("succeeded", 5000)
 
 
+def test_a_tool_with_nothing_to_work_on_is_skipped_and_excused_if_optional():
+    turn = Driver({"id": "a"}, {"id": "b", "optional": True})
+    turn.finish("a", success(1), 1)
+    assert turn.finish("b", Failure("no_input", "no logs"), 1)["b"]["status"] == "skipped"
+    assert turn.state.status == "succeeded"
+
+
 def test_the_scorecard():
     turn = Driver({"id": "a"}, {"id": "b"}, {"id": "c"}, {"id": "d", "depends_on": "c"})
     turn.finish("c", Failure("not_found", "no"), 1)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 import json
 import os
 import signal
@@ -23,10 +24,10 @@ class Probe:
 
     def open(self, *names):
         for name in names:
-            (self.folder / f"open-{name}").touch()
+            self._gate(name).touch()
 
     def is_open(self, name):
-        return (self.folder / f"open-{name}").exists()
+        return self._gate(name).exists()
 
     def events(self):
         log = self.folder / "calls.jsonl"
@@ -66,6 +67,9 @@ class Probe:
             yield
         finally:
             self._note("end", ctx, name)
+
+    def _gate(self, name):
+        return self.folder / f"open-{hashlib.sha1(name.encode()).hexdigest()}"
 
     def _note(self, event, ctx, name):
         line = {"event": event, "name": name, "call_id": ctx.call_id, "pid": os.getpid()}

@@ -7,7 +7,7 @@ from django.db import connection
 
 from planner.engine.encoding import digest
 from planner.models import Evidence, JournalEntry
-from planner.store.writes import chain_hash
+from planner.engine.record import chain_hash
 from tests.support import turns
 from tests.support.plans import PROBES, branch, by_id, each, plan
 

@@ -30,7 +30,7 @@ def random_call(chance, start, now):
         [
             success([1, 2][: chance.randint(0, 2)]),
             success(None),
-            Failure("not_found", "no"),
+            Failure(chance.choice(["not_found", "no_input"]), "no"),
             Failure("unreachable", "down"),
             Failure("rate_limited", "slow down", retry_after=chance.choice([1, 900])),
         ],

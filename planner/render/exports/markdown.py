@@ -1,0 +1,112 @@
+"""A post-mortem draft: what the turn established, with headings for what people have to add."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote
+
+from planner.agent.rows import rows_of
+from planner.engine.nodes import Node
+from planner.engine.record import Record
+from planner.engine.scalars import as_text
+from planner.engine.windows import format_time
+from planner.render.headline import leading_timeline
+from planner.render.labels import status_line, status_word
+
+ROWS_QUOTED = 12
+EVENTS_LISTED = 60
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|#&!~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LIST_START = re.compile(r"^(\d*)([-+=.)])")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def as_markdown(record: Record) -> str:
+    return "\n\n".join(_blocks(record)) + "\n"
+
+
+def _blocks(record: Record) -> Iterator[str]:
+    state, accepted = record.state, record.state.accepted
+    timeline = leading_timeline(state)
+    events = record.evidence[timeline.call_id] if timeline else {}
+    yield f"# {_text(accepted.question or 'Untitled plan')}"
+    yield (
+        f"Asked by {_text(accepted.actor)} in {_text(accepted.workspace)} at {_time(accepted.at)}, "
+        f"looking at {_time(accepted.window['start'])} to {_time(accepted.window['end'])}. "
+        f"The turn's status is **{state.status}**, at revision {state.revision}."
+    )
+    yield "## Summary"
+    if report := state.root.report:
+        yield f"{_text(report.summary)} *(written by a model)*"
+        for title, claims in (("Findings", report.findings), ("Unsupported", report.unsupported)):
+            if claims:
+                yield f"### {title}"
+                yield _list(
+                    f"{_text(c['claim'])} ({_text(', '.join(c['branches']))})" for c in claims
+                )
+    elif timeline and timeline.result:
+        yield _text(timeline.result.summary)
+    else:
+        yield "*To write.*"
+    if events.get("suspects"):
+        yield "## Suspects"
+        yield _list(f"{_text(s['title'])}: {_text(s['why'])}" for s in events["suspects"])
+    if items := events.get("items"):
+        yield "## Timeline"
+        rows = ((_time(i["time"]), i["title"], i["branch"]) for i in items[:EVENTS_LISTED][::-1])
+        yield _table(("Time", "What happened", "Branch"), rows)
+        if len(items) > EVENTS_LISTED:
+            yield f"These are the latest {EVENTS_LISTED} of {len(items)} events."
+    yield "## What could not be checked"
+    gaps = [
+        (n.path, status_word(n.status), n.result.message)
+        for n in state.leaves()
+        if n.result and n.is_missing
+    ]
+    yield _table(("Branch", "Status", "Why"), gaps) if gaps else "Nothing."
+    for heading in ("Impact", "Cause", "Actions"):
+        yield f"## {heading}\n\n*To write.*"
+    yield "## Evidence"
+    for node in state.leaves():
+        if node.status == "succeeded":
+            yield from _evidence(record, node)
+    yield f"---\n\nTurn `{accepted.turn}`; its journal ends in `{record.head}`."
+
+
+def _evidence(record: Record, node: Node) -> Iterator[str]:
+    assert node.result is not None and node.ended_at is not None
+    args = as_text(node.spec.args if node.args is None else node.args)[:400]
+    link = f" [Source](<{quote(node.result.link, safe='%/:=&?#+,@')}>)" if node.result.link else ""
+    yield f"### {_text(node.path)}"
+    yield _text(node.result.summary) + link
+    yield (
+        f"{_text(f'{node.spec.callee} {args}')}; {status_line(node)}, at {_time(node.ended_at)}; "
+        f"SHA-256 `{node.result.sha256}`"
+    )
+    rows = rows_of(node.spec.evidence_type, record.evidence[node.call_id])
+    if shown := [rows.texts[row] for row in sorted(rows.by_importance[:ROWS_QUOTED])]:
+        body = _CONTROLS.sub("", "\n".join(shown))
+        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", body)), default=0))
+        yield f"{fence}text\n{body}\n{fence}"
+    if len(shown) < len(rows.texts):
+        yield f"These are {len(shown)} of {len(rows.texts):,} rows; the JSON export has them all."
+
+
+def _text(value: Any) -> str:
+    """On one line, and unable to become a link, an image, a mention, HTML or a block."""
+    line = " ".join(_CONTROLS.sub(" ", as_text(value)).split())
+    return _LIST_START.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
+
+
+def _list(members: Iterable[str]) -> str:
+    return "\n".join(f"- {member}" for member in members)
+
+
+def _table(columns: tuple[str, ...], rows: Iterable[tuple[Any, ...]]) -> str:
+    lines = [columns, ["---"] * len(columns), *(map(_text, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _time(at: float | str) -> str:
+    exact = at if isinstance(at, str) else format_time(at)
+    return f"{exact[:10]} {exact[11:19]} UTC"

@@ -1,0 +1,61 @@
+"""One HTML file that needs no server: the graph, the findings, the evidence. It holds no script."""
+
+import base64
+import hashlib
+import re
+from pathlib import Path
+from typing import Any
+
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from planner.agent.rows import rows_of
+from planner.engine.nodes import Node
+from planner.engine.record import Record
+from planner.render.graph import draw, is_open
+from planner.render.headline import leading_timeline
+from planner.render.labels import tally
+
+MOST_ROWS = 500
+ROWS_IN_ALL = 20_000
+LARGEST_OPEN_GROUP = 12
+
+_STYLES = ("site.css", "graph.css", "export.css")
+
+
+def as_page(record: Record) -> str:
+    state = record.state
+    nodes = list(state.root.descendants())
+    share = min(MOST_ROWS, max(ROWS_IN_ALL // max(len(nodes), 1), 3))
+    toggled = {
+        n.path for n in nodes if is_open(n, ()) != (0 < len(n.children) <= LARGEST_OPEN_GROUP)
+    }
+    style = "".join(Path(str(finders.find(name))).read_text("utf-8") for name in _STYLES)
+    timeline = leading_timeline(state)
+    context = {
+        "state": state,
+        "head": record.head,
+        "style": SafeString(style),
+        "style_hash": base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        "graph": _linked_within(draw(state, toggled)),
+        "tally": tally(state.leaves()),
+        "timeline": timeline,
+        "missing": [node for node in state.leaves() if node.is_missing],
+        "branches": [_branch(record, node, share) for node in nodes],
+    }
+    return render_to_string("export/page.html", context)
+
+
+def _linked_within(graph: str) -> SafeString:
+    """Each node leads to its section, and groups stay as they are drawn."""
+    graph = re.sub(r'<a class="toggle".*?</a>', "", graph)
+    return SafeString(re.sub(r'href="\?[^"]*" data-select="([^"]*)"', r'href="#branch-\1"', graph))
+
+
+def _branch(record: Record, node: Node, most: int) -> dict[str, Any]:
+    if node.status != "succeeded" or node.is_group:
+        return {"node": node}
+    rows = rows_of(node.spec.evidence_type, record.evidence[node.call_id])
+    shown = [rows.texts[row] for row in sorted(rows.by_importance[:most])]
+    return {"node": node, "text": "\n".join(shown), "left_out": len(rows.texts) - len(shown)}

@@ -1,0 +1,152 @@
+import json
+import re
+
+import pytest
+from django.core.management import call_command
+from markdown_it import MarkdownIt
+from prov.model import ProvDerivation, ProvDocument, ProvEntity
+
+from planner.engine.verifying import export_faults
+from planner.intake import steering
+from planner.models import Evidence, JournalEntry, Turn
+from planner.render.exports import FORMATS
+from planner.store.records import record_of, stored_faults
+from tests.support import turns
+from tests.support.plans import branch, each, plan
+from tests.support.servers.model import gather, report, scripted_model
+
+HOSTILE = "<script>x</script> ![i](http://h/i) www.h.com **b** | c\n```\n# h\n[l]: http://h"
+
+
+@pytest.fixture
+def turn(worker, probe):
+    """Retried once, so that `story` has evidence in two revisions."""
+    submitted = turns.run(
+        plan(
+            branch("said", "echo", {"value": {"text": HOSTILE, "n": 1.0, "big": 2**60}}),
+            branch("flaky", "fail"),
+            branch("broken", "fail", {"message": HOSTILE}),
+            each("all", [HOSTILE, "b"], "echo"),
+            branch("story", "echo", {"value": "${{ flaky.status }}"}, after=["flaky", "said"]),
+            question=HOSTILE,
+        )
+    )["id"]
+    probe.open("flaky")
+    steering.retry(submitted, "on-call")
+    return turns.ended(submitted)["id"]
+
+
+def exported(turn, name):
+    return FORMATS[name].write(record_of(turn))
+
+
+def test_json_is_the_document_with_every_revision_and_the_journal(turn):
+    export, document = json.loads(exported(turn, "json")), turns.now(turn)
+    assert {key: export[key] for key in document} == document
+    assert [(b["id"], b["data"]) for b in export["earlier_branches"]] == [
+        ("flaky", None),
+        ("broken", None),
+        ("story", "failed"),
+    ]
+    assert export["journal"][-1]["hash"] == export["head"]
+    assert (
+        export_faults(json.loads(json.dumps(export, sort_keys=True))) == stored_faults(turn) == []
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [
+        (
+            lambda e: e["branches"][0]["data"].update(n=2),
+            "evidence of 'said' (revision 1) does not",
+        ),
+        (lambda e: e["earlier_branches"][2].update(data="x"), "evidence of 'story' (revision 1)"),
+        (
+            lambda e: e["branches"][3]["data"].reverse() or e["branches"][3]["data"].pop(),
+            "[all].data",
+        ),
+        (lambda e: e["branches"][2]["error"].update(message="x"), "branches[broken].error.message"),
+        (lambda e: e["missing"].clear(), "missing is []"),
+        (lambda e: e.update(actor="someone"), "actor is 'someone'"),
+        (lambda e: e.update(verdict="fine"), "verdict was added"),
+        (lambda e: e["branches"].pop(0), "evidence of 'said' (revision 1) is missing"),
+        (lambda e: e["journal"][2]["entry"].update(at=1.0), "entry 3 (opened of all) does not"),
+        (lambda e: e["journal"].pop(4), "entry 5 is missing"),
+        (lambda e: e["journal"].pop(), "not its recorded head"),
+        (lambda e: e["journal"].__setitem__(1, None), "entry 2 cannot be read"),
+        (lambda e: e.pop("branches"), "no longer in the export's form"),
+    ],
+)
+def test_a_change_to_an_export_is_found_and_located(turn, change, found):
+    export = json.loads(exported(turn, "json"))
+    change(export)
+    assert found in export_faults(export)[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [
+        (
+            lambda: Evidence.objects.filter(data='"failed"').update(data='"ok"'),
+            "'story' (revision 1)",
+        ),
+        (lambda: Evidence.objects.filter(data='"failed"').update(data="{"), "'story' (revision 1)"),
+        (lambda: Evidence.objects.filter(data='"succeeded"').delete(), "(revision 2) is missing"),
+        (lambda: JournalEntry.objects.filter(seq=2).update(body="{}"), "entry 2"),
+        (lambda: JournalEntry.objects.filter(seq=2).update(body="{"), "entry 2 cannot be read"),
+        (lambda: JournalEntry.objects.filter(seq__gt=5).delete(), "ends at entry 5"),
+        (lambda: Turn.objects.update(actor="someone"), "actor is not the one"),
+    ],
+)
+def test_a_change_to_a_stored_turn_is_found_and_located(turn, change, found):
+    change()
+    [fault] = stored_faults(turn)
+    assert found in fault
+
+
+def test_the_commands(turn, tmp_path, capsys):
+    call_command("export", f"http://host/turns/{turn}?branch=said")
+    (path := tmp_path / "turn.json").write_text(text := capsys.readouterr().out, "utf-16")
+    for target in (turn, str(path)):
+        call_command("verify", target)
+        assert capsys.readouterr().out.startswith("Intact")
+    for content, code in ((text.replace('"big"', '"Big"'), 1), ("{}", 2), ("nonsense", 2)):
+        path.write_text(content)
+        with pytest.raises(SystemExit) as ended:
+            call_command("verify", str(path))
+        assert ended.value.code == code
+
+
+def test_other_peoples_text_stays_text_in_markdown(turn):
+    markdown = exported(turn, "markdown")
+    html = MarkdownIt("commonmark").enable("table").render(markdown)
+    assert set(re.findall(r"<(\w+)", html)).isdisjoint({"script", "img", "a"})
+    assert html.count("<h1>") == 1 and "<strong>b" not in html
+    assert "![i](http://h/i) www.h.com **b** | c" in html.partition("</h1>")[0]
+    assert "<td>broken</td>" in html and "## Actions" in markdown
+
+
+def test_the_html_file_has_the_graph_and_needs_nothing_else(turn):
+    html = exported(turn, "html")
+    assert 'data-branch="all/1"' in html and 'href="#branch-said"' in html
+    assert "<script" not in html and "&lt;script&gt;" in html
+    assert not re.search(r'(src|href)="[^#]', html)
+
+
+def test_the_prov_library_reads_it_back(turn):
+    document = ProvDocument.deserialize(content=exported(turn, "prov"), format="json")
+    assert ProvDocument.deserialize(content=document.serialize(), format="json") == document
+    ids = {b["id"]: f"turn:evidence-{b['call_id']}" for b in turns.now(turn)["branches"]}
+    derived = {tuple(map(str, one.args[:2])) for one in document.get_records(ProvDerivation)}
+    assert {(ids["story"], ids["said"]), (ids["story"], ids["flaky"])} <= derived
+    assert ("turn:plan-2", "turn:plan-1") in derived
+    assert sum("evidence" in str(e.identifier) for e in document.get_records(ProvEntity)) == 6
+
+
+def test_a_models_findings_are_in_every_format(configure, worker):
+    with scripted_model([gather(branch("a", "echo")), report(HOSTILE, sturdy=["a"])]) as model:
+        configure(model=model.settings())
+        turn = turns.ended(turns.ask())["id"]
+    assert all("sturdy" in exported(turn, name) for name in FORMATS)
+    assert export_faults(json.loads(exported(turn, "json"))) == []
