@@ -13,20 +13,25 @@ branches:
     tool: http.get
     args: {url: "${{ params.service }}/deploy"}
 
+  - id: deploys
+    objective: List the recent deploys
+    tool: sample.deploys
+    args: {run: "${{ params.run }}"}
+
   - id: metrics
     objective: Get the error rate, minute by minute
-    tool: http.get
-    args: {url: "${{ params.service }}/metrics"}
+    tool: sample.metrics
+    args: {run: "${{ params.run }}"}
 
   - id: commits
     objective: List the recent commits
     tool: git.log
     args: {ref: "${{ params.run }}"}
 
-  - id: errors
-    objective: Read the service's own errors
+  - id: logs
+    objective: Read the service's own log
     tool: files.read
-    args: {path: "${{ params.run }}/checkout.log*", contains: ERROR}
+    args: {path: "${{ params.run }}/checkout.log*", limit: 5000}
 
   - id: traces
     objective: Fetch slow traces (this source hangs, on purpose)
@@ -44,16 +49,22 @@ branches:
     tool: git.grep
     args: {ref: "${{ params.run }}", pattern: "${{ flags.data.lines[-1].text }}"}
 
-  - id: change
-    objective: Show the commit that is deployed
-    tool: git.show
-    args: {ref: "${{ deploy.data.json.sha }}"}
+  - id: shifts
+    objective: Find which metric moved, and when
+    tool: analyze.shifts
+    depends_on: metrics
 
-  - id: compare
-    objective: Line the errors up against the deploy, the commits and CI
-    tool: sample.compare
-    args:
-      error_rate: "${{ metrics.data.json.series[0].points }}"
-      deploy: "${{ deploy.data.json }}"
-      commits: "${{ commits.data.items }}"
-      ci_failures: "${{ ci-logs.data.lines }}"
+  - id: patterns
+    objective: Find what is new in the log
+    tool: analyze.patterns
+    depends_on: logs
+
+  - id: timeline
+    objective: Line up the changes against the first symptom
+    tool: analyze.timeline
+    after: [deploys, commits, shifts, patterns, traces, flags]
+
+  - id: change
+    objective: Show the commit that is most suspect
+    tool: git.show
+    args: {ref: "${{ timeline.data.suspects[?kind=='commit'].sha | [0] }}"}

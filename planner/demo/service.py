@@ -1,11 +1,9 @@
 """The sample's failing service, on a free loopback port for as long as this process lives."""
 
-import gzip
 import json
 import re
 import threading
 import time
-from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -15,7 +13,6 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from planner.demo.staging import request_line
-from planner.engine.windows import parse_time
 
 HANG_SECONDS = 30
 
@@ -53,13 +50,11 @@ class _Checkout(BaseHTTPRequestHandler):
             super().__init__(*args)
 
     def do_GET(self) -> None:
-        route = re.fullmatch(r"/(run-[\w-]+)/(deploy|metrics|traces|checkout)", self.path)
+        route = re.fullmatch(r"/(run-[\w-]+)/(deploy|traces|checkout)", self.path)
         if not route or not (run := self._logs / route[1]).is_dir():
             self._answer(404, {"error": "no such page"})
         elif route[2] == "deploy":
-            self._answer(200, json.loads((run / "deploy.json").read_text()))
-        elif route[2] == "metrics":
-            self._answer(200, _error_rate(run))
+            self._answer(200, json.loads((run / "deploys.json").read_text())[0])
         elif route[2] == "traces":
             time.sleep(HANG_SECONDS)
             self._answer(504, {"error": "the trace store did not answer"})
@@ -78,13 +73,3 @@ class _Checkout(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
-
-
-def _error_rate(run: Path) -> dict[str, Any]:
-    rotated = gzip.decompress((run / "checkout.log.1.gz").read_bytes()).decode()
-    minutes = defaultdict(list)
-    for line in (rotated + (run / "checkout.log").read_text()).splitlines():
-        at, level, _ = line.split(" ", 2)
-        minutes[int(parse_time(at).timestamp()) // 60 * 60 + 60].append(level == "ERROR")
-    points = [[end, round(sum(failed) / len(failed), 3)] for end, failed in minutes.items()]
-    return {"series": [{"labels": {"__name__": "checkout_error_rate"}, "points": points}]}

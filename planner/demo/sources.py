@@ -4,6 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from planner.demo.checkout import CheckoutSettings, CheckoutSource
 from planner.sources.kinds import load_kind
 from planner.tools.registry import Registered, Registry
 
@@ -19,9 +20,9 @@ def _registry(folder: Path, port: str) -> Registry:
         "sample-repo": {"kind": "git", "path": folder / "repo"},
         "sample-logs": {"kind": "files", "root": folder / "logs"},
         "sample-web": {"kind": "http", "allow": [f"127.0.0.1:{port}"] if port else []},
-        "sample": {"kind": "python", "module": "planner.demo.comparing"},
     }
-    entries = {}
+    own = CheckoutSource("sample", CheckoutSettings(kind="sample", root=folder / "logs"))
+    entries = {own.name: Registered(own)}
     for name, values in configured.items():
         kind = load_kind(values["kind"])
         entries[name] = Registered(kind(name, kind.settings_model(**values)))

@@ -20,6 +20,7 @@ _COMMITS = [
     (55, "Add the payment client", "checkout/settings.py", _SETTINGS.format(3000)),
     (41, "Describe the refund flow", "README.md", "# Checkout\n\nRefunds go through payments.\n"),
     (24, "Tighten the payment timeout", "checkout/settings.py", _SETTINGS.format(300)),
+    (19, "Reword the receipt", "checkout/receipt.txt", "Thank you for your order.\n"),
 ]
 _DEPLOYED_MINUTES_AGO = 17
 
@@ -33,11 +34,14 @@ def stage_incident(folder: Path) -> str:
     repository.mkdir(exist_ok=True)
     _git(repository, "init", "--bare", "--quiet")
     _git(repository, "fast-import", "--quiet", stdin="".join(_history(run, now)))
-    sha = _git(repository, "rev-parse", run)
+    sha, previous = _git(repository, "rev-parse", f"{run}~1", f"{run}~2").split()
 
     deployed = now - timedelta(minutes=_DEPLOYED_MINUTES_AGO)
-    state = {"service": "checkout", "sha": sha, "deployed_at": format_time(deployed)}
-    (logs / "deploy.json").write_text(json.dumps(state))
+    deploys = [
+        {"service": "checkout", "sha": version, "deployed_at": format_time(at)}
+        for version, at in ((sha, deployed), (previous, now - timedelta(minutes=36)))
+    ]
+    (logs / "deploys.json").write_text(json.dumps(deploys))
     (logs / "ci" / "build.log").write_text("".join(_build_log(sha, now - timedelta(minutes=22))))
     requests = list(_requests(now, deployed))
     half = len(requests) // 2

@@ -167,8 +167,7 @@ branches:
     objective: Find which metric moved, and when
     tool: analyze.shifts
     optional: true
-    depends_on: queries
-    after: [error-rate, latency]
+    after: [error-rate, latency, queries]
 
   - id: patterns
     objective: Find what is new in the logs

@@ -139,6 +139,13 @@ def test_at_chooses_among_incidents_and_stands_in_for_a_symptom():
     assert (suspects(stated), stated.data["first_symptom"]) == (["Deploy"], None)
 
 
+@pytest.mark.parametrize(("first", "at", "placed"), [(300, 20, 20), (21, 20, 21), (300, None, 1)])
+def test_a_surge_is_not_dated_by_its_usual_lines(first, at, placed):
+    rows = [pattern("timed out", first, 1, new=False, surging=True)]
+    result = run(branch("patterns", rows, "table", args={"at": at and ago(at)}))
+    assert result.data["first_symptom"]["time"] == ago(placed)
+
+
 def test_with_no_symptom_there_are_no_suspects():
     result = run(branch("events", [deploy(22, BAD), alert(9000, "DiskFilling")]))
     assert (result.data["first_symptom"], result.data["suspects"]) == (None, [])
@@ -166,6 +173,7 @@ def test_a_failed_run_points_at_the_commits_since_the_last_pass():
         ({"title": "Released v2.1"}, "deploy", "change"),
         ({"title": "Flag fast-pay enabled"}, "change", "change"),
         ({"title": "Payments failing"}, "event", "symptom"),
+        ({"title": "x", "kind": "Rollout", "type": "Warning", "reason": ""}, "cluster", "symptom"),
         ({"title": "Stand-up"}, "event", "context"),
         ({"title": "Vendor maintenance", "role": "change"}, "event", "change"),
         ({"title": "Fix errors", "sha": BAD, "author": "bot", "number": 4}, "pull", "change"),

@@ -194,12 +194,12 @@ def test_a_click_is_not_lost_to_an_update(visit, installation, probe):
 def test_the_sample_runs_twice_and_again_after_a_restart(visit, installation):
     page = visit.begin()
     written = (installation.home / "config.yaml").read_bytes()
-    outcome = {"compare": "succeeded", "flags": "failed", "flag-code": "skipped"}
+    outcome = {"timeline": "succeeded", "flags": "failed", "flag-code": "skipped"}
     for _ in range(2):
         page.goto(installation.url)
         visit.press("Run the sample incident")
         visit.sees(outcome)
-        expect(visit.open("compare")).to_contain_text("(Tighten the payment timeout)")
+        expect(visit.open("timeline")).to_contain_text("(Tighten the payment timeout)")
     expect(page.locator("h1 .tag")).to_have_text("Sample")
     visit.sees({"traces": "timed_out"})
 

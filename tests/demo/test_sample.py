@@ -8,11 +8,18 @@ from planner.store import accounts
 from tests.support import turns
 
 
-def test_the_sample_finds_the_cause_through_the_real_tools(worker):
+def test_the_sample_finds_the_bad_commit_through_the_real_tools(worker):
     turn = start_sample(accounts.first_admin())
-    summary = turns.until(turn, "compare", status="succeeded")["summary"]
-    assert summary.startswith("Errors went from 0% to ")
-    assert summary.endswith("(Tighten the payment timeout), which had 1 failing test in CI")
+    timeline = turns.until(turn, "timeline", status="succeeded")["data"]
+    deploy, commit = timeline["suspects"][:2]
+    assert (deploy["kind"], commit["title"]) == ("deploy", "Tighten the payment timeout")
+    symptoms = {item["kind"]: item for item in timeline["items"] if item["role"] == "symptom"}
+    assert symptoms["shift"]["title"].startswith("checkout_error_rate went from 0 to ")
+    assert "payment timed out" in symptoms["pattern"]["title"]
+    gaps = {gap["branch"]: gap["status"] for gap in timeline["missing"]}
+    assert gaps == {"traces": "timed_out", "flags": "failed"}
+    assert "test_slow_provider" in turns.until(turn, "ci-logs")["data"]["lines"][0]["text"]
+    assert turns.until(turn, "deploy")["data"]["json"]["sha"] == commit["sha"]
     change = turns.until(turn, "change", status="succeeded")
     assert "+PAYMENT_TIMEOUT_MS = 300\n" in change["data"]["text"]
     assert turns.now(turn)["workspace"] == "demo"

@@ -12,6 +12,8 @@ from planner.engine.windows import parse_time
 Row = Mapping[str, Any]
 
 _FAILED = ("failure", "failed", "timed_out", "startup_failure")
+# An `at` taken from a rate comes up to this long after the first lines.
+_METRICS_LAG = 120
 _HASH = re.compile(r"(?<![0-9a-z])[0-9a-f]{7,40}(?![0-9a-z])")
 _KINDS: dict[str, Role] = {
     **dict.fromkeys((*CODE, "deploy", "rollout", "change"), "change"),
@@ -72,18 +74,24 @@ def _shift(row: Row, branch: str) -> Item | None:
 
 
 def _pattern(row: Row, branch: Branch) -> Item | None:
-    # A surging pattern was there all along, so its first line does not date the surge.
-    began = row.get("first") if row.get("new") else _surge_time(row, branch)
-    if (time := _seconds(began)) is None:
+    first, last = _seconds(row.get("first")), _seconds(row.get("last"))
+    label, time = ("New in logs", first) if row.get("new") else _surge(row, branch, first, last)
+    if time is None:
         return None
     count = f" ({counted(row['count'], 'line')})" if isinstance(row.get("count"), int) else ""
-    title = f"{'New' if row.get('new') else 'Surging'} in logs: {_line(row['template'])}{count}"
     role: Role = "symptom" if row.get("is_error") else "context"
-    return Item(time, title, "pattern", role, branch["id"], until=_seconds(row.get("last")))
+    title = f"{label}: {_line(row['template'])}{count}"
+    return Item(time, title, "pattern", role, branch["id"], until=last)
 
 
-def _surge_time(row: Row, branch: Branch) -> object:
-    return row.get("onset") or branch["data"].get("at") or branch["args"].get("at")
+def _surge(
+    row: Row, branch: Branch, first: float | None, last: float | None
+) -> tuple[str, float | None]:
+    """A surging pattern may have been there all along, so its first line does not date it."""
+    began = _seconds(row.get("onset") or branch["args"].get("at"))
+    if began is None:
+        return "Surging in logs by this time", last
+    return "Surging in logs", first if first and first >= began - _METRICS_LAG else began
 
 
 def _event(row: Row, branch: str) -> Item | None:
@@ -110,12 +118,13 @@ def _event(row: Row, branch: str) -> Item | None:
 
 def _classify(row: Row, title: str) -> tuple[str, Role]:
     labels = _mapping(row.get("labels"))
+    # First, since its `kind` is that of an object, which may be a Rollout or an Alert.
+    if "reason" in row and row.get("type") in ("Normal", "Warning"):
+        return "cluster", "symptom" if row["type"] == "Warning" else "context"
     if (kind := str(row.get("kind")).lower()) in _KINDS:
         return kind, _KINDS[kind]
     if "revision" in row and "images" in row:
         return "rollout", "change"
-    if "reason" in row and row.get("type") in ("Normal", "Warning"):
-        return "cluster", "symptom" if row["type"] == "Warning" else "context"
     if "alertname" in labels:
         is_quiet = row.get("state") == "silenced" or labels.get("severity") in ("none", "info")
         return "alert", "context" if is_quiet else "symptom"

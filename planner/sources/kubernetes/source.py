@@ -8,7 +8,7 @@ from typing import Annotated, TypeVar
 from pydantic import Field
 
 from planner.engine.problems import counted, listed, quoted
-from planner.sources.kubernetes import events, logs, nodes, pods, rollouts, workloads
+from planner.sources.kubernetes import events, logs, nodes, pods, rollouts, services, workloads
 from planner.sources.kubernetes.connection import Connection
 from planner.sources.kubernetes.discovery import Discovery
 from planner.sources.kubernetes.hiding import hide
@@ -111,6 +111,13 @@ class KubernetesSource(Source[KubernetesSettings]):
     ) -> Result:
         """List nodes as they are now: readiness, pressure, cordons, taints and capacity."""
         return await self._read(ctx, None, nodes.TABLE.read, selector, unhealthy, limit)
+
+    @reads("table", output=services.FIELDS)
+    async def services(
+        self, ctx: ToolContext, namespace: Namespace = None, limit: Limit = 500
+    ) -> Result:
+        """List services as they are now, with how many ready endpoints each has."""
+        return await self._read(ctx, namespace, services.read_services, limit)
 
     @reads("events", output=rollouts.FIELDS)
     async def rollouts(

@@ -40,7 +40,7 @@ class PostgresServer:
 
 
 @contextlib.contextmanager
-def postgres_server():
+def postgres_server(*settings):
     initdb, postgres = (require_program(name, "postgresql") for name in ("initdb", "postgres"))
     with tempfile.TemporaryDirectory() as name:
         folder, owner = Path(name), {}
@@ -55,6 +55,7 @@ def postgres_server():
         )
         server = PostgresServer(free_port())
         arguments = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", "", "-F"]
+        arguments += [f"--{setting}" for setting in settings]
         with serving(arguments, lambda: server.run("SELECT 1"), folder, **owner) as process:
             try:
                 yield server

@@ -1,0 +1,62 @@
+"""Whether services have endpoints to send their traffic to."""
+
+from collections import defaultdict
+from functools import partial
+
+from planner.engine.problems import counted, listed
+from planner.sources.kubernetes.reader import Object, Reader, Resource
+from planner.sources.kubernetes.rows import Rows, created
+from planner.tools import Result
+
+SERVICES = Resource("", "v1", "services", "Service")
+ENDPOINT_SLICES = Resource("discovery.k8s.io", "v1", "endpointslices", "EndpointSlice")
+
+FIELDS = {
+    "items[].name": "The service; unhealthy ones come first, then the newest",
+    "items[].namespace": "Its namespace",
+    "items[].selector": "Selects its pods, or null; a `selector` for the pods tool",
+    "items[].ready": "How many of its endpoints are ready",
+    "items[].not_ready": "How many are not",
+    "items[].reason": "NoEndpoints or NoReadyEndpoints; null if it is healthy",
+}
+
+
+async def read_services(reader: Reader, limit: int) -> Result:
+    # By pod, since a service with two IP families lists each pod twice.
+    readiness: dict[tuple[str, str], dict[str, bool]] = defaultdict(dict)
+    rows, unhealthy = Rows(limit), []
+
+    def visit_slice(item: Object) -> None:
+        metadata = item["metadata"]
+        service = metadata.get("labels", {}).get("kubernetes.io/service-name", "")
+        for endpoint in item.get("endpoints") or []:
+            target = endpoint.get("targetRef", {}).get("name") or endpoint["addresses"][0]
+            is_ready = endpoint.get("conditions", {}).get("ready") is not False
+            readiness[metadata["namespace"], service][target] = is_ready
+
+    def visit_service(item: Object) -> None:
+        name, namespace = item["metadata"]["name"], item["metadata"]["namespace"]
+        row = _row(item, list(readiness[namespace, name].values()))
+        if row["reason"]:
+            unhealthy.append(name)
+        rows.add((bool(row["reason"]), created(item)), partial(dict, row))
+
+    await reader.scan([ENDPOINT_SLICES], visit_slice)
+    await reader.scan([SERVICES], visit_service)
+    summary = f"{counted(rows.total, 'service')} in {reader.scope}; "
+    summary += f"no ready endpoint: {listed(unhealthy)}" if unhealthy else "none lacks endpoints"
+    return Result({"items": rows.items()}, summary, None, reader.left_out(rows.cut("services")))
+
+
+def _row(service: Object, endpoints: list[bool]) -> Object:
+    spec, reason = service["spec"], None
+    if not any(endpoints) and spec.get("type") != "ExternalName":
+        reason = "NoReadyEndpoints" if endpoints else "NoEndpoints"
+    return {
+        "name": service["metadata"]["name"],
+        "namespace": service["metadata"]["namespace"],
+        "selector": ",".join(f"{k}={v}" for k, v in spec.get("selector", {}).items()) or None,
+        "ready": sum(endpoints),
+        "not_ready": len(endpoints) - sum(endpoints),
+        "reason": reason,
+    }

@@ -1,0 +1,20 @@
+import pytest
+
+from planner.intake import submitting
+from tests.support import turns
+from tests.support.plans import by_id
+
+
+@pytest.fixture
+def play(worker):
+    """Runs a shipped playbook, checks how the turn ended, and gives its branches by id."""
+
+    def play(name, ending="succeeded", /, **params):
+        submission = submitting.Submission(
+            workspace="default", actor="tester", origin="api", playbook=name, params=params
+        )
+        turn = turns.ended(submitting.submit(submission), timeout=45)
+        assert turn["status"] == ending, turn["missing"]
+        return by_id(turn)
+
+    return play

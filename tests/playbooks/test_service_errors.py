@@ -1,0 +1,106 @@
+import itertools
+import time
+
+import pytest
+
+from planner.engine.windows import format_time
+from tests.support.servers.github import github
+from tests.support.servers.prometheus import prometheus
+
+NOW = int(time.time())
+BROKE = NOW - 15 * 60
+TIMES = range(NOW - 65 * 60, NOW + 1, 15)
+
+
+def counter(before, after):
+    totals = itertools.accumulate(after if at > BROKE else before for at in TIMES)
+    return [(at, total) for at, total in zip(TIMES, totals, strict=True) if total]
+
+
+@pytest.fixture(scope="module")
+def metrics(tmp_path_factory):
+    history = {
+        'http_requests_total{service="failing",code="200"}': counter(100, 70),
+        'http_requests_total{service="failing",code="500"}': counter(0, 30),
+        'http_requests_total{job="by-job",status="200"}': counter(100, 70),
+        'http_requests_total{job="by-job",status="503"}': counter(1, 30),
+        'http_requests_total{service="healthy",code="200"}': counter(100, 100),
+        'http_requests_total{service="healthy",code="500"}': counter(1, 1),
+        'calls_total{app="renamed",result="200"}': counter(100, 70),
+        'calls_total{app="renamed",result="500"}': counter(1, 30),
+        'http_request_duration_seconds_bucket{service="slow",le="0.1"}': counter(99, 10),
+        'http_request_duration_seconds_bucket{service="slow",le="2.0"}': counter(100, 100),
+        'http_request_duration_seconds_bucket{service="slow",le="+Inf"}': counter(100, 100),
+        "queue_depth": [(at, 900 if at > BROKE else 5) for at in TIMES],
+    }
+    with prometheus(tmp_path_factory.mktemp("prometheus"), history) as url:
+        yield {"kind": "prometheus", "url": url}
+
+
+@pytest.fixture
+def sources(metrics, configure, tmp_path):
+    with github() as hub:
+        hub.add_commit("Reword the README", 16, sha="c" * 40)
+        hub.add_commit("Shrink the pool", 180, sha="b" * 40)
+        hub.add_deployment(sha="b" * 40, created_at=format_time(BROKE - 30))
+        hub.add_deployment(sha="a" * 40, created_at=format_time(BROKE - 30 * 60))
+        (tmp_path / "logs").mkdir()
+        sources = {
+            "prom": metrics,
+            "gh": {"kind": "github", **hub.settings(tmp_path)},
+            "logs": {"kind": "files", "root": "logs"},
+        }
+        configure(sources)
+        yield sources
+
+
+def write_log(path, error):
+    lines = (error if at > BROKE else f"INFO served in {at % 97} ms" for at in TIMES)
+    path.write_text("".join(f"{format_time(a)} {t}\n" for a, t in zip(TIMES, lines, strict=True)))
+
+
+def suspects(found):
+    return [suspect["title"] for suspect in found["timeline"]["data"]["suspects"][:2]]
+
+
+STAGED = ["Deploy bbbbbbbbbbbb to production: success", "Shrink the pool"]
+RENAMED = {"label": "app", "requests_metric": "calls_total", "status_label": "result"}
+
+
+@pytest.mark.parametrize(
+    ("service", "params", "moved"),
+    [
+        ("failing", {}, "error-rate"),
+        ("failing", {"at": format_time(BROKE + 300)}, "error-rate"),
+        ("by-job", {}, "error-rate"),
+        ("slow", {}, "latency"),
+        ("renamed", RENAMED, "error-rate"),
+        ("healthy", {"queries": ["queue_depth"]}, "queue_depth"),
+    ],
+)
+def test_metrics_lead_to_the_deploy(sources, play, service, params, moved):
+    found = play("service-errors", service=service, **params)
+    assert found["timeline"]["data"]["first_symptom"]["title"].startswith(moved)
+    assert suspects(found) == STAGED
+
+
+def test_logs_alone_lead_to_the_deploy(sources, configure, play, tmp_path):
+    configure({name: sources[name] for name in ("gh", "logs")})
+    write_log(tmp_path / "logs/failing.log", "ERROR no connection is free")
+    found = play("service-errors", service="failing")
+    assert "no connection is free" in found["timeline"]["data"]["first_symptom"]["title"]
+    assert suspects(found) == STAGED
+    reasons = {gap["branch"]: gap["reason"] for gap in found["timeline"]["data"]["missing"]}
+    assert "no source 'prometheus'" in reasons["error-rate"]
+
+
+def test_a_healthy_service_has_no_suspects_despite_a_deploy(sources, play, tmp_path):
+    write_log(tmp_path / "logs/healthy.log", "INFO the cache is warm")
+    found = play("service-errors", service="healthy")
+    assert found["error-rate"]["data"]["series"]
+    assert found["timeline"]["summary"].startswith("No symptom")
+
+
+def test_metrics_are_the_only_source_needed(metrics, configure, play):
+    configure({"prom": metrics})
+    assert "No suspects" in play("service-errors", service="failing")["timeline"]["summary"]

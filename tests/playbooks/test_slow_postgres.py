@@ -1,0 +1,58 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.programs import eventually
+from tests.support.servers.postgres import postgres_server
+
+FINDINGS = ("locks", "long-transactions", "dead-rows", "scans")
+
+
+@pytest.fixture(scope="module")
+def server():
+    with postgres_server("shared_preload_libraries=pg_stat_statements") as server:
+        server.add_role("evidence", "IN ROLE pg_read_all_data, pg_read_all_stats")
+        yield server
+
+
+@pytest.fixture
+def database(server, configure, monkeypatch, request):
+    name = request.node.name[:40]
+    server.run(f"CREATE DATABASE {name}")
+    orders = "CREATE TABLE orders WITH (autovacuum_enabled = off) AS SELECT generate_series"
+    server.run(f"{orders}(1, 20000) AS id", name)
+    monkeypatch.setenv("PG_URL", server.url("evidence", name))
+    configure({"pg": {"kind": "sql", "url_env": "PG_URL"}})
+    return name
+
+
+def test_a_healthy_server_shows_nothing(database, play):
+    found = play("slow-postgres")
+    assert [name for name in FINDINGS if found[name]["data"]["items"]] == []
+    assert found["connections"]["data"]["items"][0]["allowed"] == 100
+    assert found["statements"]["status"] == "skipped"
+
+
+def test_a_forgotten_transaction_is_named_as_the_blocker(server, database, play):
+    with ThreadPoolExecutor() as pool, server.connect(database=database) as holder:
+        holder.execute("BEGIN; UPDATE orders SET id = 0 WHERE id = 1")
+        pool.submit(server.run, "DELETE FROM orders WHERE id = 1", database)
+        eventually(lambda: server.run("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        found, pid = play("slow-postgres", seconds=0), holder.info.backend_pid
+    assert [row["blocking_pid"] for row in found["locks"]["data"]["items"]] == [pid]
+    oldest = found["long-transactions"]["data"]["items"][0]
+    assert (oldest["pid"], oldest["state"]) == (pid, "idle in transaction")
+
+
+def test_dead_rows_and_a_missing_index_show(server, database, play):
+    server.run("CREATE EXTENSION pg_stat_statements", database)
+    server.run(
+        "UPDATE orders SET id = id + 1;" + "SELECT * FROM orders WHERE id = 7;" * 12, database
+    )
+    eventually(
+        lambda: server.run("SELECT 1 FROM pg_stat_user_tables WHERE n_dead_tup > 0", database)
+    )
+    found = play("slow-postgres")
+    for name in ("dead-rows", "scans"):
+        assert [row["table"] for row in found[name]["data"]["items"]] == ["orders"]
+    assert any("WHERE id = $1" in row["query"] for row in found["statements"]["data"]["items"])
