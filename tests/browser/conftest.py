@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import require_program
@@ -57,6 +58,11 @@ class Visit:
     def sees_turn(self, status):
         expect(self.page.locator(".meta")).to_have_attribute("data-turn-status", status)
 
+    def is_accessible(self):
+        found = Axe().run(self.page).response["violations"]
+        serious = [one for one in found if one["impact"] in ("serious", "critical")]
+        assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == []
+
     def open(self, path):
         self.node(path).locator("[data-select]").click()
         return self.page.locator(f'[data-panel="{path}"]')
@@ -64,7 +70,8 @@ class Visit:
 
 @pytest.fixture
 def visit(browser, installation):
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+    viewport = {"width": 1440, "height": 900}
+    with browser.new_context(viewport=viewport, timezone_id="Asia/Kolkata") as context:
         visit = Visit(context.new_page(), installation)
         yield visit
         assert visit.errors == []
