@@ -84,7 +84,7 @@ def _before_failed_run(items: list[Item], code: list[Item], run: Item) -> Iterat
     passes = [item for item in items if item.passed and item.pipeline == run.pipeline]
     good = {item.sha for item in passes}
     cleared = max((item.time for item in code if item.sha and item.sha in good), default=0)
-    for item in sorted(code[::-1], key=lambda item: item.sha != run.sha):
+    for item in sorted(code, key=lambda item: (item.sha != run.sha, -item.time)):
         if item.time > run.time or item.time <= cleared:
             continue
         if item.sha == run.sha:
