@@ -340,3 +340,16 @@ def test_in_a_turn_with_groups_and_yesterday(configure, start_worker, tmp_path, 
     [row] = branches["merged"]["data"]["items"]
     assert (row["labels"], row["branch"], row["onset"]) == ({"service": "api"}, "now/1", when(90))
     assert branches["passed"]["data"] == branches["merged"]["data"]
+
+
+def test_spikes_do_not_hide_a_shift():
+    spiky = [v + 500 * (i % 13 == 5) for i, v in enumerate(noisy(step(50, 70)))]
+    [row] = rows(series(spiky))
+    assert row["onset"] == when(90)
+    assert row["after"] == pytest.approx(70, abs=1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_short_history_with_a_larger_incident_in_it(seed):
+    values = noisy(lambda i: 35 if i >= 24 else step(20, 50, 7, 14)(i), count=34, seed=seed)
+    assert [row["onset"] for row in rows(series(values))] == [when(24)]

@@ -12,6 +12,7 @@ from planner.analysis.shifts.model import (
     Shift,
     Values,
     median,
+    running_median,
     spread,
 )
 from planner.analysis.shifts.significance import Move, judge
@@ -26,7 +27,7 @@ def level_shifts(series: Series) -> list[Shift]:
     values, times, count = series.values, series.times, len(series.values)
     if not series.can_be_judged or values.min() == values.max():
         return []
-    smooth = _without_spikes(values)
+    smooth = running_median(values)
     history = max(MIN_HISTORY, count // 20)
     found: dict[int, Shift] = {}
     tried: set[tuple[int, int]] = set()
@@ -76,13 +77,6 @@ def _undoes(move: Move, start: int, width: int, end: int, before: float, after: 
     return abs(start - end) <= width and abs(move.after - before) < abs(after - before) / 2
 
 
-def _without_spikes(values: Values) -> Values:
-    """A running median of three."""
-    left, middle, right = values[:-2], values[1:-1], values[2:]
-    inner = np.maximum(np.minimum(left, middle), np.minimum(np.maximum(left, middle), right))
-    return np.concatenate((inner[:1], inner, inner[-1:]))
-
-
 def _edges(values: Values, smooth: Values) -> Iterator[tuple[int, int]]:
     """Places worth testing, where neighbouring stretches of some width differ most."""
     count = len(values)
@@ -94,8 +88,9 @@ def _edges(values: Values, smooth: Values) -> Iterator[tuple[int, int]]:
         contrast = np.abs(sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]) / width
         floor = max(4 * jitter * math.sqrt(2 / width), 0.005 * abs(level))
         if count >= 10 * width:
-            floor = max(floor, 4.5 * median(contrast))
-        else:
+            # The lower quartile, since a few incidents can fill half of a short series.
+            floor = max(floor, 9 * float(np.sort(contrast)[len(contrast) // 4]))
+        elif width > MIN_LASTING:
             floor = max(floor, 1.5 * min(spread(values - level), float(values.std())))
         for _ in range(_EDGES_PER_WIDTH):
             # From the end, so that among equals the latest are kept.

@@ -60,3 +60,10 @@ def median(values: Values) -> float:
 def spread(deviations: Values) -> float:
     """A standard deviation that outliers do not inflate."""
     return 1.4826 * median(np.abs(deviations))
+
+
+def running_median(values: Values) -> Values:
+    """Of three points, which removes single spikes and keeps steps."""
+    left, middle, right = values[:-2], values[1:-1], values[2:]
+    inner = np.maximum(np.minimum(left, middle), np.minimum(np.maximum(left, middle), right))
+    return np.concatenate((inner[:1], inner, inner[-1:]))

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.analysis.shifts.model import MIN_HISTORY, MIN_LASTING, Values, median, spread
+from planner.analysis.shifts.model import (
+    MIN_HISTORY,
+    MIN_LASTING,
+    Values,
+    median,
+    running_median,
+    spread,
+)
 
 _SURPRISE = 20.0
 """The negative log of a chance. It is high because every point of every series gets a try."""
@@ -38,12 +45,20 @@ def judge(values: Values, start: int, end: int) -> Move | None:
     outside = np.concatenate((past, scaled[end:]))
     if _is_habit(outside, present) or (start < end - start and _is_habit(1 - present, 1 - past)):
         return None
+    scaled = _without_spikes(scaled)
+    past, present = scaled[:start], scaled[start:end]
     calm = _without_incidents(past)
     later = _without_incidents(scaled[end:]) if end < len(values) else scaled[end:]
     noise = float(calm.std())
     if _stands_out(calm, present, later) and not _is_drift(past, present, noise):
         return Move(usual, after, noise * abs(size))
     return _jump(values, start, end)
+
+
+def _without_spikes(values: Values) -> Values:
+    """Replaces points far outside the noise. In a sparse series, they are the noise."""
+    jitter, smooth = spread(values[1:] - values[:-1]), running_median(values)
+    return np.where(np.abs(values - smooth) > 10 * jitter, smooth, values) if jitter else values
 
 
 def _without_incidents(past: Values) -> Values:
@@ -96,7 +111,8 @@ def _student(t_squared: float, freedom: float) -> float:
 def _is_habit(past: Values, present: Values) -> bool:
     """Whether the history gets halfway there so often that this could be one more time."""
     out = past > 0.5
-    visits = int(np.count_nonzero(out[1:] > out[:-1]) + out[0])
+    sides = out[out | (past < 0.35)]  # wavering at the halfway mark is one visit
+    visits = int(np.count_nonzero(sides[1:] > sides[:-1]) + np.count_nonzero(sides[:1]))
     if visits <= _INCIDENTS:
         return False
     points = int(np.count_nonzero(out))
