@@ -96,6 +96,7 @@ def test_the_format_does_not_change_the_templates(form):
         ("seen at {}", ["Fri Jun 17 07:07:00 2005", "Sat Jul 2 01:00:00 2005"], "seen at <*>"),
         ("Invalid user {} from 10.0.0.1", NAMES, "Invalid user <*> from <*>"),
         ("login by {} from afar", ["admin", "test9"], "login by <*> from afar"),
+        ("用户{}登录失败", ["12", "345"], "用户<*>登录失败"),
         ("signed in user={}", NAMES[:3], "signed in user=<*>"),
     ],
 )

@@ -105,7 +105,7 @@ def _row_lists(value: Any, name: str) -> Iterator[list[Any]]:
 
 def _read(rows: list[Any], name: str) -> list[Line]:
     lines = []
-    streams: dict[str, str] = {}
+    streams: dict[tuple[object, ...], str] = {}
     for index, row in enumerate(rows):
         if isinstance(row, str):
             lines.append((row, _time_in(row), ""))
@@ -113,8 +113,9 @@ def _read(rows: list[Any], name: str) -> list[Line]:
         if not isinstance(row, dict) or not isinstance(row.get("text"), str):
             message = f"Line {index} of '{name}' is neither text nor a mapping with 'text'"
             raise ToolError("invalid_arguments", message)
-        if (stream := streams.get(labels := str(row.get("labels")))) is None:
-            stream = streams[labels] = _stream_of(row.get("labels"))
+        labels = row["labels"] if isinstance(row.get("labels"), dict) else {}
+        if (stream := streams.get(key := (*labels, *map(str, labels.values())))) is None:
+            stream = streams[key] = _stream_of(labels)
         try:
             time = None if row.get("time") is None else _seconds(row["time"])
         except ValueError as error:
@@ -123,17 +124,17 @@ def _read(rows: list[Any], name: str) -> list[Line]:
     return lines
 
 
-def _stream_of(labels: object) -> str:
-    if not isinstance(labels, dict):
-        return ""
+def _stream_of(labels: dict[str, Any]) -> str:
     # Other labels, such as a guessed level or an offset, can differ within one stack trace.
     return str(sorted(pair for pair in labels.items() if _WRITER.search(pair[0])))
 
 
 def _seconds(written: object) -> float:
     if isinstance(written, str) and written.endswith("Z"):  # the short way, for what sources write
-        with suppress(ValueError):
+        try:
             return datetime.fromisoformat(written).timestamp()
+        except ValueError:
+            pass
     return parse_time(written).timestamp()
 
 

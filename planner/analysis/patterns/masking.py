@@ -25,10 +25,10 @@ _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _PIECE = re.compile(
     r"[a-z][a-z0+.-]{0,20}://[^\s\"'<>)\]]*+"  # a URL
     r"|(?:[A-Za-z]:\\|\.{0,2}/(?=[\w.]))[^\s\"'<>()\[\],;]*+"  # a path
-    rf"|[^{_BREAKS}]++"
+    rf"|[^{_BREAKS}\u2e80-\uffef]++"  # Chinese and Japanese put no space around a number
 )
 _IS_VALUE = re.compile(
-    r"0|://|^\.{0,2}/[\w.]|^[A-Za-z]:\\|/.*/|\w@\w"
+    r"://|^\.{0,2}/[\w.]|^[A-Za-z]:\\|/.*/|\w@\w"
     r"|\.(?:com|net|org|io|edu|gov|local|internal|svc)\.?$"
     r"|^(?=[a-f]{6})[a-f]++$|^[a-f]{2}$(?<!be)(?<!ad)"
 )
@@ -50,10 +50,7 @@ _KLOG_LEVELS = {"I": "INFO", "W": "WARN", "E": "ERROR", "F": "FATAL"}
 
 class _Tokens(dict[str, str]):
     def __missing__(self, token: str) -> str:
-        if token.isalpha() and token.strip("abcdef"):
-            masked = token
-        else:
-            masked = _PIECE.sub(_mask_piece, token)
+        masked = _PIECE.sub(_mask_piece, token)
         if len(self) < _MOST_REMEMBERED:
             self[token] = masked
         return masked
@@ -63,7 +60,7 @@ class Masker:
     """Remembers lines and words, so it should last for one call of the tool."""
 
     def __init__(self) -> None:
-        self._token = _Tokens().__getitem__
+        self._tokens = _Tokens()
         self._known: dict[bytes, tuple[str, str]] = {}
 
     def __call__(self, message: str) -> tuple[str, str]:
@@ -78,7 +75,8 @@ class Masker:
         return known
 
     def _mask(self, text: str) -> tuple[str, str]:
-        masked = " ".join(map(self._token, text.split()))
+        tokens = self._tokens
+        masked = " ".join([token if token.isalpha() else tokens[token] for token in text.split()])
         if VALUE in masked and _DAY_OR_MONTH.search(masked):
             masked = _DATE.sub("", masked)
         level, masked = _without_header(masked, is_dated=bool(_DATED.match(text)))
@@ -89,7 +87,7 @@ class Masker:
 
 def collapse(masked: str) -> str:
     """A list of values, or a number with its unit, is one value."""
-    return _RUN.sub(VALUE, masked)
+    return _RUN.sub(VALUE, masked) if VALUE in masked else masked
 
 
 def _mark_status(message: str) -> str:
@@ -106,7 +104,7 @@ def _mask_piece(match: re.Match[str]) -> str:
     piece = match[0]
     if "0" in piece and piece.endswith(("Error", "Exception")):
         return piece.replace("0", VALUE)
-    return VALUE if _IS_VALUE.search(piece) else piece
+    return VALUE if "0" in piece or _IS_VALUE.search(piece) else piece
 
 
 def _without_header(masked: str, *, is_dated: bool) -> tuple[str, str]:

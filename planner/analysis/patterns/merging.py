@@ -26,21 +26,21 @@ _VALUES = frozenset(sign + VALUE for sign in ("", *SIGNS))
 def merge(
     messages: Iterable[Words], paced: Callable[[Iterable[list[Words]]], Iterable[list[Words]]]
 ) -> Iterator[list[Words]]:
-    """The messages in groups. Those of one group differ only where they hold values."""
+    """The groups of two or more messages that differ only where they hold values."""
     alike: defaultdict[tuple[object, ...], list[Words]] = defaultdict(list)
     for words in messages:
         alike[len(words), *filter(_MEANINGFUL.__contains__, words)].append(words)
-    pending = list(alike.values())
+    pending = [group for group in alike.values() if len(group) > 1]
     while pending:
         parts: list[list[Words]] = []
         for group in paced(pending):
-            if len(group) == 1 or (place := _place_to_split(group)) is None:
+            if (place := _place_to_split(group)) is None:
                 yield group
                 continue
             by_word = defaultdict(list)
             for words in group:
                 by_word[words[place]].append(words)
-            parts += by_word.values()
+            parts += [part for part in by_word.values() if len(part) > 1]
         pending = parts
 
 
@@ -50,7 +50,7 @@ def _place_to_split(group: Sequence[Words]) -> int | None:
     for place, words in enumerate(map(set, zip(*group, strict=True))):
         if len(words) == 1:
             shared += group[0][place] not in _VALUES
-        elif len(words) < _FOR_A_FIELD and _VALUES.isdisjoint(words):
+        elif _VALUES.isdisjoint(words) and _are_too_few(words):
             return place
         else:
             varying.append((place, words))
@@ -72,9 +72,11 @@ def _holds_values(place: int, words: set[str], shared: int) -> bool:
         return True
     if not _VALUES.isdisjoint(words) and shared >= 3:
         return True
-    if len(words) < (_FOR_A_FIELD if _are_fields(words) else _FOR_A_WORD):
-        return False
-    return place > 0 and 2 * sum(map(_is_action, words)) < len(words)
+    return place > 0 and not _are_too_few(words) and 2 * sum(map(_is_action, words)) < len(words)
+
+
+def _are_too_few(words: set[str]) -> bool:
+    return len(words) < _FOR_A_FIELD or (len(words) < _FOR_A_WORD and not _are_fields(words))
 
 
 def _says_what_failed(before: Words, words: set[str]) -> bool:

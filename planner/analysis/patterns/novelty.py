@@ -78,8 +78,10 @@ class Judge:
     def change(self, sightings: list[Sighting], in_baseline: int, *, is_error: bool) -> Change:
         if self._looks_for_late and _begins_late(sightings, is_error=is_error):
             return "new"
-        earlier = [span for span, moment in sightings if moment < self._pivots[span]]
-        later = [span for span, moment in sightings if moment >= self._pivots[span]]
+        earlier: list[Span] = []
+        later: list[Span] = []
+        for span, moment in sightings:
+            (earlier if moment < self._pivots[span] else later).append(span)
         if earlier or in_baseline:
             return "surging" if self._surges(earlier, later, in_baseline) else None
         if self._looks_for_late:
@@ -156,7 +158,9 @@ def _begins_late(sightings: list[Sighting], *, is_error: bool) -> bool:
     for span, moment in sightings:
         firsts[span] = min(moment, firsts.get(span, moment))
     start = min(firsts.values())
+    if max(span.count_before(start) for span in firsts) < _FEW:
+        return False
     share = max(span.share_before(start) for span in firsts)
-    if is_error and share >= 0.5 and max(span.count_before(start) for span in firsts) >= _FEW:
+    if is_error and share >= 0.5:
         return True
     return share >= _AMPLE_SHARE and (1 - share) ** len(sightings) < _BY_CHANCE

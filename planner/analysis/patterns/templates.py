@@ -55,7 +55,7 @@ def _merged(ctx: ToolContext, templates: Iterable[Template]) -> Iterator[Templat
         _add(by_words, template)
     # Masking a word can join two values, which brings messages of different lengths together.
     for _ in range(2):
-        groups = [group for group in merge(by_words, partial(until_cancelled, ctx)) if group[1:]]
+        groups = list(merge(by_words, partial(until_cancelled, ctx)))
         if not groups:
             break
         joined = [_joined(group, [by_words.pop(words) for words in group]) for group in groups]
