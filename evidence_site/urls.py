@@ -2,6 +2,7 @@ from django.urls import path
 
 from planner.web import (
     asking,
+    comparing,
     errors,
     exporting,
     health,
@@ -37,6 +38,8 @@ urlpatterns = [
     path(f"{turn}/branch", panel.branch, name="branch"),
     path(f"{turn}/evidence", panel.download, name="evidence"),
     path(f"{turn}/export", exporting.export, name="export"),
+    path(f"{turn}/compare", comparing.compare, name="compare"),
+    path(f"{turn}/compare/branch", comparing.compare_branch),
     path(f"{turn}/cancel", turn_page.cancel, name="cancel"),
     path(f"{turn}/retry", turn_page.retry, name="retry"),
     path(f"{turn}/accept", reviewing.accept, name="accept"),

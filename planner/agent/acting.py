@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from planner.agent.functions import GATHER, READ, REPORT
+from planner.agent.functions import GATHER, READ, REPORT, REPORT_TAKEN
 from planner.agent.gathering import check_addition
 from planner.agent.messages import FunctionCall, Said
 from planner.agent.reading import as_branches, as_mapping
@@ -143,7 +143,7 @@ class Action:
             ask = "Each finding must cite a branch that succeeded. Mend or drop these, and report:"
             recorded["answer"] = "\n".join([ask, *faults])
         else:
-            recorded["answer"], self._report = "Reported.", report
+            recorded["answer"], self._report = REPORT_TAKEN, report
 
     def _id_for(self, call: FunctionCall) -> str:
         """Local servers may give no id, or the same one each time."""

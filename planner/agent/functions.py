@@ -3,6 +3,7 @@
 from typing import Any
 
 GATHER, READ, REPORT = "gather_evidence", "read_evidence", "report"
+REPORT_TAKEN = "Reported."
 CATALOGUE = "@tools"
 """Read like a branch, it gives the descriptions that did not fit in the instructions."""
 

@@ -91,7 +91,7 @@ def _metrics(series: list[dict[str, Any]]) -> Rows:
     described = list(map(_statistics, series))
     texts = [text[: 2 * LONGEST_ROW] for text, _ in described]
     for one in series:
-        points = [f"{_clock(at)} {value:.5g}" for at, value in _points(one)]
+        points = [f"{_clock(at)} {value:.5g}" for at, value in points_of(one)]
         name = as_text(one.get("labels"))[:200]
         texts += (f"{name} {', '.join(points[at : at + 20])}" for at in range(0, len(points), 20))
     order = sorted(range(len(series)), key=lambda index: -described[index][1])
@@ -99,7 +99,7 @@ def _metrics(series: list[dict[str, Any]]) -> Rows:
 
 
 def _statistics(series: dict[str, Any]) -> tuple[str, float]:
-    name, points = as_text(series.get("labels")), _points(series)
+    name, points = as_text(series.get("labels")), points_of(series)
     if len(points) < 2:
         return f"{name} {f'= {points[0][1]:.5g}' if points else 'has no numbers'}", 0.0
     values = [value for _, value in points]
@@ -116,7 +116,7 @@ def _statistics(series: dict[str, Any]) -> tuple[str, float]:
     return text, (high - low) / (max(abs(high), abs(low)) or 1)
 
 
-def _points(series: dict[str, Any]) -> list[tuple[float, float]]:
+def points_of(series: dict[str, Any]) -> list[tuple[float, float]]:
     given = series.get("points")
     pairs = (
         (p for p in given if isinstance(p, list) and len(p) == 2) if isinstance(given, list) else ()

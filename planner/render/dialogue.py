@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from planner.agent.functions import REPORT
+from planner.agent.functions import REPORT, REPORT_TAKEN
 from planner.engine.dialogue import Dialogue
 from planner.engine.entries import Extended, Replied
 from planner.engine.nodes import Node
@@ -72,7 +72,7 @@ def addition_of(node: Node) -> Extended | None:
 def _call(dialogue: Dialogue, index: int, recorded: dict[str, Any]) -> Call:
     arguments, answer = recorded["arguments"], recorded.get("answer", "")
     text = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-    was_taken = recorded["name"] == REPORT and answer == "Reported."
+    was_taken = recorded["name"] == REPORT and answer == REPORT_TAKEN
     added = dialogue.additions.get((index, recorded["id"]))
     return Call(
         recorded["name"], shorten(text, LONGEST_ARGUMENTS), added, "" if was_taken else answer

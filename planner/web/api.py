@@ -1,7 +1,5 @@
 """The HTTP API. A token acts in its own workspace."""
 
-import asyncio
-import time
 from typing import Any, Literal, Self
 
 from asgiref.sync import sync_to_async
@@ -13,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from planner.engine.document import Document, document_of, read_document
 from planner.engine.problems import Problem, Refused
-from planner.engine.statuses import UNFINISHED, TurnStatus
+from planner.engine.statuses import TurnStatus
 from planner.intake import steering
 from planner.intake.questions import LONGEST_QUESTION
 from planner.intake.setup import watched_setup
@@ -26,7 +24,7 @@ from planner.web import alerts
 from planner.web.api_errors import explain_errors
 from planner.web.errors import api_error
 from planner.web.exporting import download_of
-from planner.web.watching import POLL_SECONDS, readers, watching
+from planner.web.watching import wait_for_end
 
 LONGEST_WAIT = 3600
 LONGEST_PAGE = 500
@@ -133,13 +131,8 @@ def turns(request: HttpRequest, search: Query[Search]) -> dict[str, Any]:
 
 @api.get("/turns/{turn}")
 async def turn(request: HttpRequest, turn: str, reading: Query[Reading]) -> HttpResponse:
-    access, until = _access(request), time.monotonic() + min(reading.wait, LONGEST_WAIT)
-    with watching(turn) as watch:
-        while await readers.run(_status, access, turn) in UNFINISHED:
-            if (left := until - time.monotonic()) <= 0:
-                break
-            await watch.maybe_changed(min(left, POLL_SECONDS))
-            await asyncio.sleep(0.01)  # a busy turn hints far more often than it ends
+    access = _access(request)
+    await wait_for_end(turn, min(reading.wait, LONGEST_WAIT), lambda: _status(access, turn))
     return await sync_to_async(_document)(turn, reading.revision)
 
 

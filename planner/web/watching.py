@@ -1,9 +1,11 @@
 """Waits for a turn to change. A hint from this process is instant; polling covers the others."""
 
 import asyncio
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from planner.engine.statuses import UNFINISHED
 from planner.store import changes
 from planner.store.threads import DatabaseThreads
 
@@ -35,3 +37,12 @@ def watching(turn: str) -> Iterator[Watch]:
 
     with changes.listening(on_change):
         yield watch
+
+
+async def wait_for_end(turn: str, seconds: float, status: Callable[[], str]) -> None:
+    """`status` reads the turn's, and raises if the caller may not see it."""
+    until = time.monotonic() + seconds
+    with watching(turn) as watch:
+        while await readers.run(status) in UNFINISHED and (left := until - time.monotonic()) > 0:
+            await watch.maybe_changed(min(left, POLL_SECONDS))
+            await asyncio.sleep(0.01)  # a busy turn hints far more often than it ends

@@ -1,7 +1,5 @@
 """What an assistant can do. Each class is a tool's arguments, and its docstring is shown."""
 
-import asyncio
-import time
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Self
@@ -12,7 +10,6 @@ from planner.agent.functions import READ
 from planner.agent.offer import describe, offered_in, search_offered
 from planner.engine.document import document_of, read_document
 from planner.engine.problems import quoted
-from planner.engine.statuses import UNFINISHED
 from planner.intake import steering
 from planner.intake.questions import LONGEST_QUESTION
 from planner.intake.setup import watched_setup
@@ -22,7 +19,7 @@ from planner.store.accounts import Access
 from planner.store.threads import DatabaseThreads
 from planner.tools.redaction import redact_text
 from planner.web.mcp_server.showing import ROOM, show_branch, show_turn
-from planner.web.watching import POLL_SECONDS, readers, watching
+from planner.web.watching import readers, wait_for_end
 
 LONGEST_WAIT = 300
 
@@ -176,13 +173,7 @@ ABILITIES: dict[str, type[Ability]] = {
 
 
 async def _turn(caller: Caller, turn: str, wait: float) -> Answer:
-    until = time.monotonic() + min(wait, LONGEST_WAIT)
-    with watching(turn) as watch:
-        while await readers.run(_status, caller.access, turn) in UNFINISHED:
-            if (left := until - time.monotonic()) <= 0:
-                break
-            await watch.maybe_changed(min(left, POLL_SECONDS))
-            await asyncio.sleep(0.01)  # a busy turn hints far more often than it ends
+    await wait_for_end(turn, min(wait, LONGEST_WAIT), lambda: _status(caller.access, turn))
     return Answer(*await _threads.run(show_turn, turn, caller.site))
 
 
