@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 from typing import Any
 
 # ASCII, because one emoji would make Python hold the whole text at four bytes a character.
@@ -20,6 +21,11 @@ def size_of(value: Any) -> int:
 def digest(value: Any) -> str:
     """SHA-256 of the compact ASCII form with sorted keys. Stored hashes rely on this form."""
     return hashlib.sha256(_canonical.encode(value).encode()).hexdigest()
+
+
+def copy_of(value: Any) -> Any:
+    """A deep copy of our own data, several times faster than `copy.deepcopy` or JSON."""
+    return pickle.loads(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
 
 
 def weighs_over(value: Any, limit: int) -> bool:

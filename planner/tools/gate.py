@@ -1,14 +1,13 @@
 """The one way to call a tool."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from planner.engine.catalogue import InvalidArguments
-from planner.engine.encoding import encode, weighs_over
+from planner.engine.encoding import copy_of, weighs_over
 from planner.engine.outcomes import Failure, Outcome, Success
 from planner.engine.problems import shorten
 from planner.tools.contract import Result, Tool, ToolContext, ToolError
@@ -92,7 +91,7 @@ async def _off_loop_if_heavy(value: Any, work: Callable[[], Any]) -> Any:
 def _bind(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:
     try:
         # A copy, because arguments share their parts with other branches' evidence.
-        return tool.bind(json.loads(encode(arguments)))
+        return tool.bind(copy_of(arguments))
     except InvalidArguments as error:
         raise ToolError("invalid_arguments", str(error)) from None
 

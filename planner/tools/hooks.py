@@ -1,11 +1,11 @@
 """An operator's code that sees every call, and may deny it or redact its result."""
 
 import asyncio
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from planner.engine.encoding import copy_of
 from planner.tools.contract import Result, ToolError
 from planner.tools.threads import invoke
 
@@ -58,7 +58,7 @@ class HookRun:
         return result
 
     async def _ask(self, hook: Hook, stage: str, function: Callable[..., Any], *rest: Any) -> Any:
-        call = replace(self._call, args=copy.deepcopy(self._call.args))
+        call = replace(self._call, args=copy_of(self._call.args))
         try:
             answer = await invoke(function, call, *rest)
         except ToolError as error:

@@ -1,14 +1,13 @@
 """One attempt at one call, from its start until it has really stopped."""
 
 import asyncio
-import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from planner.engine.attempts import deadline_of
-from planner.engine.encoding import encode
+from planner.engine.encoding import copy_of
 from planner.engine.machine import Machine, Start
 from planner.engine.merge import branch_document
 from planner.engine.nodes import Node
@@ -34,7 +33,7 @@ class Inputs(Mapping[str, Mapping[str, Any]]):
             raise KeyError(name)
         if name not in self.read:
             node = self._declared.group.children[name]
-            self.read[name] = json.loads(encode(branch_document(self._state, node, self._evidence)))
+            self.read[name] = copy_of(branch_document(self._state, node, self._evidence))
         return self.read[name]
 
     def __iter__(self) -> Iterator[str]:
