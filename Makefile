@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint simulate pins
+.PHONY: install run test lint simulate screenshot pins
 
 install: .venv/installed
 
@@ -22,6 +22,9 @@ lint: .venv/installed-dev
 SEEDS ?= 100000
 simulate: .venv/installed-dev
 	$(BIN)/python -m tests.engine.simulation $(SEEDS)
+
+screenshot: .venv/installed-dev
+	$(BIN)/python -m scripts.screenshot
 
 # Moves every pin to the newest release that pyproject.toml allows.
 pins: .venv/installed-dev

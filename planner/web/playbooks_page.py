@@ -63,6 +63,7 @@ def playbook(request: HttpRequest, name: str) -> HttpResponse:
         "choices": [
             (kind, names, given.get(f"source.{kind}")) for kind, names in found.choices.items()
         ],
+        "has_defaults": any(p.default is not None and not values[p.name] for p in found.parameters),
         "window": given.get("window", ""),
         "workspaces": workspaces,
         "workspace": workspace,

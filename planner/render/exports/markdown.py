@@ -17,7 +17,7 @@ ROWS_QUOTED = 12
 EVENTS_LISTED = 60
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|#&!~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
-_LIST_START = re.compile(r"^(\d*)([-+=.)])")
+_LIST_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))(.)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
