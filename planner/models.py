@@ -95,6 +95,73 @@ class Evidence(models.Model):
         constraints = [models.UniqueConstraint(fields=["turn", "call_id"], name="one_result")]
 
 
+class TurnText(models.Model):
+    """What search reads, all of it redacted.
+
+    Triggers keep the full-text index in step. SQLite drops them when a migration rebuilds the
+    table, so such a migration has to create them again.
+    """
+
+    turn = models.OneToOneField(Turn, models.CASCADE, related_name="text")
+    question = models.TextField()
+    playbook = models.TextField()
+    found = models.TextField(default="")
+    """Reports, findings, evidence summaries and errors, one to a line."""
+
+
+class Label(models.Model):
+    """A source, tool or playbook that a turn's plan names."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, db_index=False)
+    kind = models.CharField(max_length=16)
+    value = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["turn", "kind", "value"], name="one_label")]
+
+
+class Score(models.Model):
+    """A turn as it last ended: its calls to one source, or with no source all of them."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, db_index=False)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    ended_at = models.DateTimeField()
+    source = models.TextField()
+
+    calls = models.PositiveIntegerField()
+    succeeded = models.PositiveIntegerField()
+    failed = models.PositiveIntegerField()
+    """Like `timed_out`, only where the source is to blame."""
+    timed_out = models.PositiveIntegerField()
+    lost = models.PositiveIntegerField()
+    """Successes that came back in time and were not kept."""
+
+    timed_calls = models.PositiveIntegerField()
+    """The calls that reached the source and were not stopped by a person."""
+    timed_seconds = models.FloatField()
+    longest_seconds = models.FloatField()
+
+    serial_seconds = models.FloatField()
+    """Like the next two, of the latest run only."""
+    wall_seconds = models.FloatField()
+    peak_concurrency = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["turn", "source"], name="one_score")]
+        indexes = [models.Index(fields=["workspace", "ended_at"], name="score_period")]
+
+
+class Note(models.Model):
+    """What a person added to an investigation, redacted."""
+
+    investigation = models.CharField(max_length=36, db_index=True)
+    workspace = models.ForeignKey(Workspace, models.PROTECT, db_index=False)
+    author = models.CharField(max_length=150)
+    text = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+    idempotency_key = models.CharField(max_length=64, unique=True)
+
+
 class Worker(models.Model):
     name = models.CharField(primary_key=True, max_length=128)
     seen_at = models.FloatField()

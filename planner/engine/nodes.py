@@ -48,6 +48,7 @@ class Node:
     asked: ApprovalAsked | None = None
     decision: Decided | None = None
     late_results: int = 0
+    lost_results: int = 0
 
     opened: Opened | None = None
     opened_on_clock: float = 0.0

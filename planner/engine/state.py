@@ -179,6 +179,7 @@ class TurnState:
                 del self.awaiting_approval[node.path]
             case e.Late():
                 node.late_results += 1
+                node.lost_results += entry.lost
                 self.lost_results += entry.lost
 
     def _end_attempt(

@@ -12,7 +12,7 @@ from planner.engine.encoding import encode
 from planner.engine.record import chain_hash
 from planner.engine.state import TurnState
 from planner.models import Evidence, JournalEntry, Turn
-from planner.store import changes, sealing
+from planner.store import changes, digests, sealing
 from planner.store.journal import Head, load
 
 _STATUS_CHANGES = (e.Claimed, e.Released, e.Ended, e.Retried, e.Extended)
@@ -27,6 +27,7 @@ class Write:
     head: Head
     rows: list[tuple[str, int, str, str, str]]
     summary: dict[str, Any]
+    digest: digests.Digest | None = None
     evidence: dict[str, str] = field(default_factory=dict)
 
 
@@ -42,7 +43,8 @@ def prepare(state: TurnState, expected: Head, entries: Sequence[e.Entry]) -> Wri
         summary |= _summary_of(state)
     if any(isinstance(entry, e.Retried) for entry in entries):
         summary["lease_epoch"] = expected.epoch + 1  # the last run's worker may still be there
-    return Write(turn, expected, Head(seq, link, expected.epoch), rows, summary)
+    digest = digests.digest_of(state) if state.finished or any(map(_revises, entries)) else None
+    return Write(turn, expected, Head(seq, link, expected.epoch), rows, summary, digest)
 
 
 def commit(writes: Sequence[Write]) -> list[bool]:
@@ -83,6 +85,11 @@ def create(accepted: e.Accepted, **columns: Any) -> None:
     JournalEntry.objects.create(
         turn_id=accepted.turn, seq=1, body=encode(body), hash=link, sealed=sealed
     )
+    digests.store_first(accepted, body["question"])
+
+
+def _revises(entry: e.Entry) -> bool:
+    return isinstance(entry, e.Retried) or (isinstance(entry, e.Extended) and not entry.path)
 
 
 def _stored(entry: e.Entry) -> tuple[dict[str, Any], str]:
@@ -109,6 +116,8 @@ def _insert(write: Write) -> bool:
                 "VALUES (%s, %s, %s)",
                 [(write.turn, *stored) for stored in write.evidence.items()],
             )
+    if write.digest:
+        write.digest.store()
     return True
 
 

@@ -1,0 +1,80 @@
+"""What search, filters and the scorecard know of a turn. All of it follows from the journal."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from planner.engine.entries import Accepted
+from planner.engine.plan import Branch, Plan
+from planner.engine.state import TurnState
+from planner.models import Label, Score, TurnText
+from planner.store.scores import scores_of
+
+LONGEST_TEXT = 200_000
+# A database refuses NULs and lone surrogates, and snippets mark matches with control characters.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
+
+
+@dataclass
+class Digest:
+    turn: str
+    found: str
+    labels: list[Label]
+    scores: list[Score]
+
+    def store(self) -> None:
+        """It takes the place of the turn's last digest, so a retry counts once."""
+        TurnText.objects.filter(turn_id=self.turn).update(found=self.found)
+        Label.objects.bulk_create(self.labels, ignore_conflicts=True)
+        Score.objects.filter(turn_id=self.turn).delete()
+        Score.objects.bulk_create(self.scores)
+
+
+def store_first(accepted: Accepted, redacted_question: str) -> None:
+    TurnText.objects.create(
+        turn_id=accepted.turn,
+        question=printable(redacted_question),
+        playbook=printable(accepted.playbook or ""),
+    )
+    Label.objects.bulk_create(_labels(accepted, Plan.from_json(accepted.plan).branches))
+
+
+def digest_of(state: TurnState) -> Digest:
+    found = "\n".join(dict.fromkeys(filter(None, _found(state))))
+    labels = _labels(state.accepted, (node.spec for node in state.nodes.values()))
+    scores = scores_of(state) if state.finished else []
+    return Digest(state.accepted.turn, printable(found[:LONGEST_TEXT]), labels, scores)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def _found(state: TurnState) -> Iterator[str]:
+    """Reports and results only: the state may be unsealed, and then the rest holds secrets."""
+    nodes = sorted([state.root, *state.nodes.values()], key=lambda node: node.path.count("/"))
+    for node in nodes:
+        if node.report:
+            yield node.report.summary
+            yield from (finding["claim"] for finding in node.report.findings)
+    for node in nodes:
+        if node.result and node.status not in ("skipped", "cancelled"):
+            yield node.result.summary or node.result.message
+
+
+def _labels(accepted: Accepted, branches: Iterable[Branch]) -> list[Label]:
+    named = {("playbook", accepted.playbook), *_named_in(branches)}
+    return [
+        Label(turn_id=accepted.turn, kind=kind, value=printable(value))
+        for kind, value in named
+        if value
+    ]
+
+
+def _named_in(branches: Iterable[Branch]) -> Iterator[tuple[str, str | None]]:
+    for branch in branches:
+        if branch.unavailable:
+            continue
+        yield from (("source", branch.source), ("tool", branch.tool), ("playbook", branch.playbook))
+        if branch.body:
+            yield from _named_in(branch.body.branches)
