@@ -41,7 +41,8 @@ def overview(state: TurnState) -> dict[str, Any]:
     shown = [
         node
         for node in state.root.descendants()
-        if node.group is state.root or node.is_missing or node.group.is_missing
+        if (node.group is state.root or node.is_missing or node.group.is_missing)
+        and not node.excused
     ]
     found = sorted((n for n in shown if n.status == "succeeded"), key=_most_derived)
     for node in [*found, *(n for n in shown if n.status != "succeeded")]:
@@ -49,18 +50,21 @@ def overview(state: TurnState) -> dict[str, Any]:
         section.count += 1
         if section.count <= MOST_IN_A_LIST:
             section.rows.append(Row(node, line_about(node, waits), age_when_reused(state, node)))
+    excused = [node for node in state.root.descendants() if node.excused]
     asking = list(state.awaiting_approval.values())
     return {
         "state": state,
         "sections": [section for section in (missing, gathered, under_way) if section.count],
         "missing": missing,
+        "excused": excused[:MOST_IN_A_LIST],
+        "excused_count": len(excused),
         "activity": activity(state, state.root),
         "superseded_revisions": [
             number for number, entry in enumerate(state.revisions) if isinstance(entry, Retried)
         ],
         "approvals": asking[:MOST_IN_A_LIST],
         "more_approvals": max(len(asking) - MOST_IN_A_LIST, 0),
-        "tally": tally(state.leaves()),
+        "tally": tally(leaf for leaf in state.leaves() if not leaf.excused),
         "duration": turn_duration(state),
         "scorecard": scorecard(state) if state.finished and state.nodes else None,
         "can_retry": can_retry(state),

@@ -7,7 +7,9 @@ from django.template.loader import render_to_string
 from planner.engine.state import TurnState
 from planner.intake.setup import watched_setup
 from planner.render.graph import draw, node_state, shape_key, visible_nodes
+from planner.render.headline import leading_timeline
 from planner.render.overview import overview
+from planner.render.suspects import awaited_timeline, suspects_view
 from planner.store import journal, trouble
 from planner.web.reviewing import proposal_of
 
@@ -19,7 +21,17 @@ def region_context(state: TurnState, can_operate: bool) -> dict[str, Any]:
         "can_operate": can_operate,
         "has_model": watched_setup().latest.config.model is not None,
         "proposal": proposal_of(state),
+        **_lead(state),
     }
+
+
+def _lead(state: TurnState) -> dict[str, Any]:
+    if state.root.report:
+        return {}
+    if (node := leading_timeline(state)) is None:
+        return {"awaited_timeline": awaited_timeline(state)}
+    data = journal.evidence_for(state, [node]).get(node.call_id)
+    return {"lead": suspects_view(state, node, data if isinstance(data, dict) else {})}
 
 
 class Feed:
