@@ -103,11 +103,12 @@ class _Reader:
             name: self._source(name, values)
             for name, values in (named.items() if isinstance(named, dict) else ())
         }
-        if top.playbooks and not top.playbooks.is_dir():
-            self._report(("playbooks",), f"There is no folder {top.playbooks}.")
+        usual = self._path.parent / "playbooks"  # made when the first playbook is saved
+        playbooks = top.playbooks or usual
+        if playbooks != usual and not playbooks.is_dir():
+            self._report(("playbooks",), f"There is no folder {playbooks}.")
         if top.agents and not top.model:
             self._report(("agents",), "Agents need a 'model'.")
-        playbooks = top.playbooks or self._path.parent / "playbooks"
         for index, rule in enumerate(top.alerts):
             if rule.playbook and rule.playbook not in (known := playbooks_in(playbooks)):
                 hint = did_you_mean(rule.playbook, known)
