@@ -6,17 +6,22 @@ from planner.web import (
     errors,
     exporting,
     health,
+    history_page,
     home,
+    investigation_page,
     panel,
     plan_form,
     playbooks_page,
+    replay,
     reviewing,
     save_page,
+    scorecard_page,
     signing_in,
     sources_page,
     turn_page,
 )
 from planner.web.api import api
+from planner.web.builder import views as builder
 
 turn = "turns/<str:turn>"
 
@@ -31,15 +36,26 @@ urlpatterns = [
     path("playbooks/<str:name>", playbooks_page.playbook, name="playbook"),
     path("sources", sources_page.sources, name="sources"),
     path("sources/<str:name>", sources_page.source, name="source"),
-    path("turns", home.history, name="history"),
+    path("live", home.live, name="live"),
+    path("scorecard", scorecard_page.scorecard, name="scorecard"),
+    path(
+        "investigations/<str:investigation>", investigation_page.investigation, name="investigation"
+    ),
+    path("turns", history_page.history, name="history"),
     path("turns/new", plan_form.new_turn, name="new-turn"),
     path("turns/preview", plan_form.preview, name="preview"),
+    path("turns/new/branch", builder.show_form, name="builder-form"),
+    path("turns/new/edit", builder.edit, name="builder-edit"),
+    path("turns/new/file", builder.open_file, name="builder-file"),
+    path("schemas/plan.json", builder.schema, name="plan-schema"),
     path(turn, turn_page.show, name="turn"),
     path(f"{turn}/branch", panel.branch, name="branch"),
+    path(f"{turn}/evidence/part", panel.part, name="evidence-part"),
     path(f"{turn}/evidence", panel.download, name="evidence"),
     path(f"{turn}/export", exporting.export, name="export"),
     path(f"{turn}/compare", comparing.compare, name="compare"),
     path(f"{turn}/compare/branch", comparing.compare_branch),
+    path(f"{turn}/replay", replay.moment, name="replay"),
     path(f"{turn}/cancel", turn_page.cancel, name="cancel"),
     path(f"{turn}/retry", turn_page.retry, name="retry"),
     path(f"{turn}/accept", reviewing.accept, name="accept"),

@@ -1,11 +1,17 @@
-// The plan form: a draft that outlives the page.
+// The plan form: a draft that outlives the page, a file to open, and one submission.
 
-import { drawGutter } from "./editor.js";
+import { isSettled, reopen, settle } from "./builder.js";
+import { drawGutter, setText } from "./editor.js";
+import { ask, say } from "./plan_edits.js";
 
 const form = document.getElementById("plan-form");
 const { nonce } = form.elements;
 const fields = [...form.querySelectorAll("select, textarea, [name=question]")];
 const draftKey = `draft ${form.dataset.draft}`;
+const picker = document.getElementById("file");
+const currentStarter = () => document.getElementById("tools").dataset.starter;
+let starter = currentStarter();
+let drawing = null;
 
 function saveDraft() {
   const values = Object.fromEntries(fields.map((field) => [field.name, field.value]));
@@ -19,8 +25,41 @@ function restoreDraft() {
   form.elements.workspace.dispatchEvent(new Event("change"));
 }
 
+async function openFile(file) {
+  const { text, problem } =
+    file.size > +picker.dataset.most
+      ? { problem: "The file is over the limit of 1 MiB." }
+      : await ask(picker.dataset.url, [["file", file]]);
+  say(document.getElementById("file-problem"), problem && `${file.name} was not opened. ${problem}`);
+  if (!problem) setText(text);
+  picker.value = "";
+}
+
+/** A starter that nobody has touched gives way to that of the workspace now chosen. */
+function followWorkspace() {
+  const isUntouched = form.elements.plan.value === starter;
+  starter = currentStarter();
+  if (isUntouched) setText(starter);
+}
+
+document.getElementById("open-file").addEventListener("click", () => picker.click());
+picker.addEventListener("change", () => picker.files[0] && openFile(picker.files[0]));
+form.addEventListener("dragover", (event) => {
+  if (event.dataTransfer.types.includes("Files")) event.preventDefault();
+});
+form.addEventListener("drop", (event) => {
+  if (!event.dataTransfer.files.length) return;
+  event.preventDefault();
+  openFile(event.dataTransfer.files[0]);
+});
+form.addEventListener("submit", async (event) => {
+  if (isSettled()) return;
+  event.preventDefault();
+  if (await settle()) form.submit();
+});
 form.addEventListener("input", () => {
-  drawGutter();
+  cancelAnimationFrame(drawing);
+  drawing = requestAnimationFrame(drawGutter);
   saveDraft();
 });
 form.addEventListener("keydown", (event) => {
@@ -30,10 +69,14 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   if (detail.xhr.status) document.getElementById("offline").hidden = detail.successful;
 });
 document.addEventListener("htmx:sendError", () => (document.getElementById("offline").hidden = false));
-document.addEventListener("htmx:afterSettle", drawGutter);
+document.addEventListener("htmx:afterSettle", () => {
+  followWorkspace();
+  drawGutter();
+});
 addEventListener("pageshow", (event) => {
   // The nonce makes a double click one turn; coming back to run it again is another.
   if (event.persisted) nonce.value += "+";
   restoreDraft();
+  reopen();
   drawGutter();
 });

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -31,6 +32,8 @@ from planner.render.graph import draw
 from planner.store import journal
 from planner.tools.redaction import MASK
 from planner.web.access import config_error_for, operated_by, require_access, user_of
+from planner.web.builder.callees import Callees
+from planner.web.builder.outline import outline_of
 from planner.web.starters import starter_plan
 
 
@@ -47,16 +50,24 @@ class Draft:
     """Only for a turn whose question came beside its plan, not in it."""
     nonce: str = ""
 
+    @property
+    def text(self) -> str:
+        # A browser sends each line end as CRLF, which would count double against the limit.
+        return self.plan.replace("\r\n", "\n")
+
+    @property
+    def chosen_sources(self) -> dict[str, str]:
+        return {k: as_text(v) for k, v in read_pairs(self.sources.splitlines()).items()}
+
     def submission(self, request: HttpRequest) -> Submission:
         return Submission(
             workspace=self.workspace,
             actor=user_of(request).username,
             origin="form",
-            # A browser sends each line end as CRLF, which would count double against the limit.
-            plan=read_document(self.plan.replace("\r\n", "\n")),
+            plan=read_document(self.text),
             question=self.question or None,
             params=read_pairs(self.params.splitlines()),
-            sources={k: as_text(v) for k, v in read_pairs(self.sources.splitlines()).items()},
+            sources=self.chosen_sources,
             investigation=self.investigation or None,
             idempotency_key=digest(asdict(self)) if self.nonce else None,
         )
@@ -81,13 +92,18 @@ def new_turn(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def preview(request: HttpRequest) -> HttpResponse:
+    draft = posted_draft(request)
+    context = _previewed(request, draft) | {"outline": _outline(draft), "swap_outline": True}
+    if HtmxDetails(request).trigger_name == "workspace":
+        context |= _choices(draft) | {"swap_tools": True}
+    return render(request, "form/preview.html", context)
+
+
+def posted_draft(request: HttpRequest) -> Draft:
+    """For the requests that the page's scripts make."""
     if not request.user.is_authenticated:  # a redirect would put the sign-in page in the preview
         raise PermissionDenied("Sign in again.")
-    draft = _posted(request, _operated_by(request))
-    context = _previewed(request, draft)
-    if HtmxDetails(request).trigger_name == "workspace":
-        context |= {"tools": _tools(draft), "swap_tools": True}
-    return render(request, "form/preview.html", context)
+    return _posted(request, _operated_by(request))
 
 
 def _operated_by(request: HttpRequest) -> list[str]:
@@ -154,15 +170,29 @@ def _previewed(request: HttpRequest, draft: Draft) -> dict[str, Any]:
     return {"state": state, "graph": draw(state, live=False)}
 
 
-def _tools(draft: Draft) -> list[dict[str, Any]]:
-    return watched_setup().latest.registry(draft.workspace).describe()
+def _outline(draft: Draft) -> dict[str, Any]:
+    return outline_of(draft.text, watched_setup().latest.limits.max_branches)
+
+
+def _choices(draft: Draft) -> dict[str, Any]:
+    setup = watched_setup().latest
+    registry = setup.registry(draft.workspace)
+    return {
+        "workspace": draft.workspace,
+        "tools": registry.describe(),
+        "groups": Callees(setup, draft.workspace, {}).groups(),
+        "has_sources": len(registry.entries) > 1,  # `analyze` is always there
+        "starter": starter_plan(setup, draft.workspace),
+        "config_path": settings.EVIDENCE_CONFIG,
+    }
 
 
 def _form(
     request: HttpRequest, draft: Draft, workspaces: list[str], shown: dict[str, Any], status: int
 ) -> HttpResponse:
     draft.nonce = secrets.token_hex(16)
-    context = {"draft": draft, "workspaces": workspaces, "tools": _tools(draft), **shown}
+    context = {"draft": draft, "workspaces": workspaces, **_choices(draft), **shown}
+    context |= {"outline": _outline(draft), "max_bytes": MAX_PLAN_BYTES}
     context["lost_secret"] = bool(draft.investigation) and MASK in draft.plan + draft.params
     context["config_error"] = config_error_for(request)
     return render(request, "form/page.html", context, status=status)

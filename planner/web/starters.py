@@ -1,25 +1,76 @@
 """The plan that an empty form starts with, made from the workspace's own sources."""
 
-from planner.config.setup import Setup
+from typing import Any
+from urllib.parse import urlsplit
 
-_FIRST_CHECKS = {
-    "git": ("log", "List the recent commits"),
-    "files": ("list", "See which log files there are"),
+from planner.analysis.source import ANALYSIS
+from planner.config.setup import Setup
+from planner.engine.catalogue import SourceSpec
+from planner.web.builder.spelling import block_entry
+
+_Check = tuple[str, str, dict[str, Any]]
+
+# Each is cheap, and needs no knowledge of what the source holds.
+_FIRST_CHECKS: dict[str, _Check] = {
+    "alertmanager": ("alerts", "List the alerts that are firing", {}),
+    "files": ("list", "See which log files there are", {}),
+    "git": ("log", "List the recent commits", {}),
+    "github": ("runs", "List the recent workflow runs", {}),
+    "jaeger": ("services", "See which services send traces", {}),
+    "kubernetes": ("events", "List the cluster's warnings", {"warnings": True}),
+    "loki": ("label_values", "See which jobs send logs", {"label": "job"}),
+    "opensearch": ("search", "Find recent errors", {"query": "error"}),
+    "prometheus": ("targets", "Find the targets that are down", {"unhealthy": True}),
+    "sql": ("schema", "See which tables there are", {}),
 }
-_WITHOUT_SOURCES = """\
-  - id: commits
-    tool: git.log
-  - id: errors
-    tool: files.read
-    args: {path: "*.log*", contains: ERROR}
-"""
+_EXAMPLES = [
+    {"id": "commits", "tool": "git.log", "optional": True},
+    {"id": "log-files", "tool": "files.list", "optional": True},
+]
 
 
 def starter_plan(setup: Setup, workspace: str) -> str:
-    branches = ""
-    for name, entry in setup.registry(workspace).entries.items():
-        if check := _FIRST_CHECKS.get(entry.source.settings.kind):
-            operation, objective = check
-            branches += f"  - id: {name}-{operation}\n    objective: {objective}\n"
-            branches += f"    tool: {name}.{operation}\n"
-    return f"question: What changed?\nwindow: 1h\nbranches:\n{branches or _WITHOUT_SOURCES}"
+    registry = setup.registry(workspace)
+    branches: list[dict[str, Any]] = []
+    for name, spec in registry.specs().items():
+        if name == ANALYSIS.source.name:
+            continue
+        if check := _first_check(spec, registry.entries[name].source.settings):
+            operation, objective, args = check
+            branch = {"id": f"{name}-{len(branches) + 1}", "objective": objective}
+            if operation.isidentifier():
+                branch["id"] = f"{name}-{operation}"[:128]
+            branch["tool"] = f"{name}.{operation}"
+            branches.append(branch | ({"args": args} if args else {}))
+    branches = branches or _EXAMPLES
+    timeline = {
+        "id": "timeline",
+        "objective": "Put what happened in order",
+        "tool": "analyze.timeline",
+        "after": [branch["id"] for branch in branches],
+    }
+    plan = {"question": "What changed?", "window": "1h", "branches": [*branches, timeline]}
+    return "".join(f"{block_entry(key, value, 0)}\n" for key, value in plan.items())
+
+
+def _first_check(spec: SourceSpec, settings: Any) -> _Check | None:
+    if spec.kind in _FIRST_CHECKS:
+        return _FIRST_CHECKS[spec.kind]
+    if spec.kind == "http":
+        return _first_host(settings.allow)
+    for operation, tool in (spec.tools() or {}).items():
+        if not tool.ineligible and not tool.schema.get("required"):
+            return operation, tool.description.partition("\n")[0][:100], {}
+    return None
+
+
+def _first_host(allowed: Any) -> _Check | None:
+    for entry in map(str, allowed):
+        try:
+            address = urlsplit(f"//{entry}")
+            args = {"host": address.hostname, "port": address.port or 443}
+        except ValueError:
+            continue
+        if "*" not in entry and "/" not in entry:
+            return "tcp", "See whether it takes connections", args
+    return None

@@ -1,0 +1,68 @@
+"""Where each value of a document starts and ends in its text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+# What JSON allows and the YAML parser does not. Blanking it keeps every position.
+_JSON_ONLY = re.compile(r"\\u[dD][89a-fA-F]\w\w|\\.|[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\t]")
+
+
+@dataclass
+class Span:
+    start: int
+    end: int
+    is_block: bool = False
+    members: "list[Span]" = field(default_factory=list)
+    key: "Span | None" = None
+    text: str | None = None
+    """A scalar's content."""
+    has_header: bool = False
+    """Whether it is a scalar that starts with `|` or `>`."""
+
+    def comments(self, text: str, start: int, end: int) -> list[str]:
+        """The comments between two positions that are in or around this value."""
+        gaps = []
+        for first, last in self._scalars(text):
+            if start < last and first < end:
+                gaps.append(text[start:first])
+                start = last
+        return re.findall(r"#.*", "\n".join([*gaps, text[start:end]]))
+
+    def _scalars(self, text: str) -> Iterator[tuple[int, int]]:
+        if self.key:
+            yield self.key.start, self.key.end
+        if self.text is not None:
+            yield text.find("\n", self.start) if self.has_header else self.start, self.end
+        for member in self.members:
+            yield from member._scalars(text)
+
+
+def spans_of(text: str, is_json: bool) -> Span | None:
+    """`text` must have passed `read_document`. None if it holds no value."""
+    if is_json:
+        text = _JSON_ONLY.sub(lambda match: " " * len(match[0]), text)
+    events = iter(yaml.parse(text, Loader=yaml.CSafeLoader))
+    tops = (_span(event, events, text) for event in events if isinstance(event, yaml.NodeEvent))
+    return next((top for top in tops if top.text is None), None)
+
+
+def _span(event: Any, events: Iterator[Any], text: str) -> Span:
+    span = Span(event.start_mark.index, event.end_mark.index)
+    if isinstance(event, yaml.ScalarEvent):
+        span.text, span.has_header = event.value, event.style in ("|", ">")
+        span.end = span.start + len(text[span.start : span.end].rstrip(" \n"))
+    elif isinstance(event, yaml.CollectionStartEvent):
+        while not isinstance(inner := next(events), yaml.CollectionEndEvent):
+            member = _span(inner, events, text)
+            if isinstance(event, yaml.MappingStartEvent):
+                key, member = member, _span(next(events), events, text)
+                member.key = key
+            span.members.append(member)
+        span.is_block = not event.flow_style
+        # A block's own end lies past the comments that follow it.
+        span.end = span.members[-1].end if span.is_block else inner.end_mark.index  # type: ignore[union-attr]
+    return span
