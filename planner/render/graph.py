@@ -17,6 +17,9 @@ MOST_ARROWS = 10_000
 MOST_DASHED_ARROWS = 100
 """Dashes along many long lines take a browser seconds to paint."""
 
+ABSENT = "*"
+"""Among the opened groups, it asks for the branches that have no source too."""
+
 _SVG = (
     '<svg class="{5}" width="{0}" height="{1}" viewBox="0 0 {0} {1}" role="group" '
     'aria-label="The plan as a graph"><defs><marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" '
@@ -30,6 +33,7 @@ _BOX = (
     '<text class="tool" x="30" y="35">{tool}</text><text class="line" x="30" y="50">{line}</text>'
     "</a>{toggle}</g>"
 )
+_ARROW = '<path class="{}" d="{}" data-from="{}" data-to="{}"/>'
 _STACK = '<rect class="stack" x="4" y="4" width="{}" height="{}" rx="7"/>'
 _TOGGLE = (
     '<a class="toggle" href="?{query}" data-toggle="{path}" aria-label="{verb} {path}">'
@@ -42,8 +46,21 @@ def is_open(node: Node, opened: Collection[str]) -> bool:
     return (node.path in opened) != (node.dialogue is not None)
 
 
+def without_source(group: Node) -> set[Node]:
+    """Optional children that can never run here. That is known at once, so the graph holds still."""
+    absent: set[Node] = set()
+    for node in sorted(group.children.values(), key=lambda child: child.spec.wave):
+        needs_one = any(group.children[name] in absent for name in node.spec.depends_on)
+        if node.spec.optional and (node.spec.unavailable or needs_one):
+            absent.add(node)
+    return absent if len(absent) < len(group.children) else set()
+
+
 def visible_nodes(group: Node, opened: Collection[str]) -> Iterator[Node]:
+    hidden = set() if ABSENT in opened else without_source(group)
     for node in group.children.values():
+        if node in hidden:
+            continue
         yield node
         if is_open(node, opened):
             yield from visible_nodes(node, opened)
@@ -54,17 +71,15 @@ def shape_key(nodes: list[Node]) -> str:
     return digest([(node.path, node.label, bool(node.children)) for node in nodes])[:16]
 
 
-def node_state(node: Node) -> tuple[str, str, str]:
-    return node.status, ICONS[node.status], status_line(node)
-
-
 def draw(state: TurnState, opened: Collection[str] = (), *, live: bool = True) -> SafeString:
     """A preview is not `live`: it has no links or statuses."""
-    nodes = list(visible_nodes(state.root, opened))
+    nodes = list(visible_nodes(state.root, opened if live else {*opened, ABSENT}))
     if not nodes:
         return format_html('<p class="empty">{}</p>', "Branches appear here as they are planned.")
     numbers = {node: number for number, node in enumerate(nodes)}
-    arrows = [(numbers[a], numbers[b], kind) for b in nodes for a, kind in _leading_to(b)]
+    arrows = [
+        (numbers[a], numbers[b], kind) for b in nodes for a, kind in _leading_to(b) if a in numbers
+    ]
     del arrows[MOST_ARROWS:]
     layout = lay_out(
         Shape(
@@ -74,17 +89,30 @@ def draw(state: TurnState, opened: Collection[str] = (), *, live: bool = True) -
         )
     )
     frame = '<rect class="frame" x="{}" y="{}" width="{}" height="{}" rx="10"/>'
-    kinds = (kind for *_, kind in arrows)
+    lines = _lines(arrows, layout.curves)
     boxes = zip(nodes, layout.corners, strict=True)
     return format_html(
         _SVG,
         layout.width,
         layout.height,
         format_html_join("", frame, layout.frames),
-        format_html_join("", '<path class="{}" d="{}"/>', zip(kinds, layout.curves, strict=True)),
+        format_html_join("", _ARROW, lines),
         format_html_join("", "{}", ((_box(*box, opened, live),) for box in boxes)),
-        "graph crowded" if len(arrows) > MOST_DASHED_ARROWS else "graph",
+        "graph crowded" if len(lines) > MOST_DASHED_ARROWS else "graph",
     )
+
+
+def _lines(arrows: list[tuple[int, int, str]], curves: list[str]) -> list[tuple[str, ...]]:
+    """Each curve once, with the numbers of all the boxes that it leaves and reaches."""
+    ends: dict[tuple[str, str], tuple[set[int], set[int]]] = {}
+    for (tail, head, kind), curve in zip(arrows, curves, strict=True):
+        tails, heads = ends.setdefault((kind, curve), (set(), set()))
+        tails.add(tail)
+        heads.add(head)
+    return [
+        (*line, *(" ".join(map(str, sorted(side))) for side in sides))
+        for line, sides in ends.items()
+    ]
 
 
 def _leading_to(node: Node) -> Iterator[tuple[Node, str]]:
@@ -96,7 +124,7 @@ def _leading_to(node: Node) -> Iterator[tuple[Node, str]]:
 
 
 def _box(node: Node, corner: tuple[int, int], opened: Collection[str], live: bool) -> SafeString:
-    status, icon, line = node_state(node)
+    status, icon, line = node.status, ICONS[node.status], status_line(node)
     link = format_html('href="?{}" data-select="{}"', urlencode({"branch": node.path}), node.path)
     return format_html(
         _BOX,

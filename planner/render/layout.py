@@ -12,6 +12,8 @@ from pathlib import Path
 
 import graphviz
 
+from planner.render.packing import blocks_of, boxes_across
+
 logger = logging.getLogger(__name__)
 
 WIDTH, HEIGHT = 188, 58
@@ -45,20 +47,27 @@ class Layout:
 
 @lru_cache(maxsize=128)
 def lay_out(shape: Shape) -> Layout:
-    if 0 < len(shape.arrows) <= MOST_ARROWS_FOR_GRAPHVIZ:
+    blocks = {block[0]: block for block in blocks_of(shape.groups, shape.arrows)}
+    first_of = {box: first for first, block in blocks.items() for box in block}
+    joins = [(first_of[tail], first_of[head]) for tail, head in shape.arrows]
+    if 0 < len(set(joins)) <= MOST_ARROWS_FOR_GRAPHVIZ:
         try:
-            return _by_graphviz(shape)
+            return _by_graphviz(shape, blocks, joins)
         except subprocess.SubprocessError as error:
             logger.warning("Drawing a graph in plain columns: %s", type(error).__name__)
     return _in_columns(shape)
 
 
-def _by_graphviz(shape: Shape) -> Layout:
+def _by_graphviz(
+    shape: Shape, blocks: dict[int, list[int]], joins: list[tuple[int, int]]
+) -> Layout:
+    """Graphviz places blocks, each known by its first box. Arrows between two share a curve."""
+    distinct = list(dict.fromkeys(joins))
     script = Path(__file__).with_name("layout_process.py")
     with _at_most_two:
         done = subprocess.run(
             [sys.executable, "-P", script],
-            input=_dot(shape).encode(),
+            input=_dot(shape, blocks, distinct).encode(),
             capture_output=True,
             check=True,
             timeout=LAYOUT_SECONDS,
@@ -81,17 +90,35 @@ def _by_graphviz(shape: Shape) -> Layout:
             frames.append((x, y, far_x - x, far_y - y))
     for edge in drawn["edges"]:
         first, *rest = ("{},{}".format(*point(text)) for text in edge["pos"].split())
-        curves[int(edge["id"])] = f"M{first} C{' '.join(rest)}"
+        curves[distinct[int(edge["id"])]] = f"M{first} C{' '.join(rest)}"
+    corners = {}
+    for leader, block in blocks.items():
+        (x, y), (wide, high) = centres[leader], _size(block)
+        x, y, across = x - wide // 2, y - high // 2, boxes_across(len(block))
+        if len(block) > 1:
+            frames.append((x, y, wide, high))
+            x, y = x + GAP_DOWN, y + GAP_DOWN
+        for index, box in enumerate(block):
+            row, column = divmod(index, across)
+            corners[box] = x + column * (WIDTH + GAP_DOWN), y + row * (HEIGHT + GAP_DOWN)
     return Layout(
         round(width) + 2 * MARGIN,
         round(height) + 2 * MARGIN,
-        [(x - WIDTH // 2, y - HEIGHT // 2) for _, (x, y) in sorted(centres.items())],
-        [curves[index] for index in range(len(shape.arrows))],
+        [corner for _, corner in sorted(corners.items())],
+        [curves[join] for join in joins],
         frames,
     )
 
 
-def _dot(shape: Shape) -> str:
+def _size(block: list[int]) -> tuple[int, int]:
+    if len(block) == 1:
+        return WIDTH, HEIGHT
+    across = boxes_across(len(block))
+    down = -(-len(block) // across)
+    return across * (WIDTH + GAP_DOWN) + GAP_DOWN, down * (HEIGHT + GAP_DOWN) + GAP_DOWN
+
+
+def _dot(shape: Shape, blocks: dict[int, list[int]], arrows: list[tuple[int, int]]) -> str:
     def inches(points: int) -> str:
         return f"{points / _POINTS_PER_INCH:.4f}"
 
@@ -100,11 +127,11 @@ def _dot(shape: Shape) -> str:
         node_attr={"shape": "box", "label": "", "width": inches(WIDTH), "height": inches(HEIGHT)},
         edge_attr={"dir": "none", "tailport": "e", "headport": "w"},
     )
-    if len(shape.arrows) > 300:
+    if len(arrows) > 300:
         graph.attr(nslimit="1", mclimit="0.2", splines="line")
     members: dict[int | None, list[int]] = {}
-    for box, group in enumerate(shape.groups):
-        members.setdefault(group, []).append(box)
+    for box in blocks:
+        members.setdefault(shape.groups[box], []).append(box)
 
     def add(into: graphviz.Digraph, group: int | None) -> None:
         for box in members[group]:
@@ -113,10 +140,11 @@ def _dot(shape: Shape) -> str:
                     cluster.node(str(box))
                     add(cluster, box)
             else:
-                into.node(str(box))
+                wide, high = _size(blocks[box])
+                into.node(str(box), width=inches(wide), height=inches(high))
 
     add(graph, None)
-    for index, (tail, head) in enumerate(shape.arrows):
+    for index, (tail, head) in enumerate(arrows):
         graph.edge(str(tail), str(head), id=str(index))
     return str(graph.source)
 
@@ -124,7 +152,7 @@ def _dot(shape: Shape) -> str:
 def _in_columns(shape: Shape) -> Layout:
     columns = shape.columns
     if not shape.arrows:  # nothing depends on anything, so a grid reads better than one column
-        across = min(4, -(-len(columns) // 4))
+        across = boxes_across(len(columns))
         columns = tuple(index % across for index in range(len(columns)))
     filled: Counter[int] = Counter()
     corners = []

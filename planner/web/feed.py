@@ -1,14 +1,16 @@
 """What one viewer of a turn has been sent, and what has changed since."""
 
+import time
 from typing import Any
 
 from django.template.loader import render_to_string
 
 from planner.engine.state import TurnState
 from planner.intake.setup import watched_setup
-from planner.render.graph import draw, node_state, shape_key, visible_nodes
+from planner.render.graph import draw
 from planner.render.headline import leading_timeline
 from planner.render.overview import overview
+from planner.render.picture import picture
 from planner.render.suspects import awaited_timeline, suspects_view
 from planner.store import journal, trouble
 from planner.web.reviewing import proposal_of
@@ -54,15 +56,16 @@ class Feed:
         if (view := (state.seq, self.opened, self.can_operate)) == self._seen:
             return message
         self._seen = view
-        nodes = list(visible_nodes(state.root, view[1]))
-        if _news(self._sent, {"shape": shape_key(nodes)}):
-            message |= {"shape": self._sent["shape"], "graph": draw(state, view[1])}
+        shown = picture(state, view[1], time.time())
+        if _news(self._sent, {"shape": shown["shape"]}):
+            message["graph"] = draw(state, view[1])
         context = region_context(state, self.can_operate)
         regions = {name: render_to_string(f"turn/{name}.html", context) for name in REGIONS}
-        return message | {
-            "seq": state.seq,
+        return {
+            **message,
+            **shown,
             "revision": state.run_revision,
-            "nodes": _news(self._nodes, {node.path: node_state(node) for node in nodes}),
+            "nodes": _news(self._nodes, shown["nodes"]),
             "regions": _news(self._regions, regions),
         }
 

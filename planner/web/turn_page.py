@@ -1,5 +1,6 @@
 """A turn's page and its buttons."""
 
+import time
 from collections.abc import Callable
 
 from django.conf import settings
@@ -14,7 +15,9 @@ from planner.engine.requests import NotNow
 from planner.intake import steering
 from planner.intake.submitting import QueueFull
 from planner.models import Role, Turn
-from planner.render.graph import draw, is_open, shape_key, visible_nodes
+from planner.render.exports import FORMATS
+from planner.render.graph import ABSENT, draw, is_open, without_source
+from planner.render.picture import picture
 from planner.store import journal, trouble
 from planner.web.access import require_access
 from planner.web.asking import ask_box
@@ -46,8 +49,12 @@ def show(request: HttpRequest, turn: str) -> HttpResponse:
         "config_path": settings.EVIDENCE_CONFIG,
         "notice": trouble.notice_for(turn),
         "graph": draw(state, opened),
+        "absent": sum(len(without_source(group)) for group in (state.root, *state.nodes.values())),
+        "shows_absent": ABSENT in opened,
+        "formats": FORMATS,
         "view": {
-            "shape": shape_key(list(visible_nodes(state.root, opened))),
+            "picture": picture(state, opened, time.time()),
+            "revision": state.run_revision,
             "open": sorted(opened),
             "live": not superseded,
             "question": state.accepted.question if state.accepted.asks_model else None,

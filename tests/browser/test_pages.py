@@ -136,7 +136,7 @@ def test_groups_open_to_their_children_and_a_large_one_stays_in_sight(visit, ins
     page.click("[data-toggle=many]")
     expect(page.locator(".node")).to_have_count(1030)
     expect(visit.node("many")).to_be_in_viewport()
-    expect(page.locator(".member").last).to_have_css("stroke-dasharray", "none")  # slow to paint
+    assert page.locator(".edge").count() < 10  # a thousand long dashed lines are slow to paint
     page.click('#summary [data-select="health/bad"]')
     expect(visit.node("health/bad")).to_be_in_viewport()
     page.click("[data-toggle=health]")

@@ -43,7 +43,7 @@ async def first_message(communicator):
 
 def test_a_socket_checks_user_workspace_and_origin(socket):
     turn = turns.submit(plan(branch("a")))
-    assert talk(socket, turn, first_message)["nodes"]["a"][0] == "pending"
+    assert talk(socket, turn, first_message)["nodes"]["a"]["status"] == "pending"
     for refused in (
         {"who": None},
         {"who": "outsider"},

@@ -1,0 +1,87 @@
+// The turn's graph: statuses, the critical path, and what the selected branch is tied to.
+
+import { camera } from "./graph-camera.js";
+import { replace } from "./replace.js";
+
+const frame = document.getElementById("graph");
+export const lens = camera(frame);
+let nodes, edges, painted;
+
+const groupOf = (path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
+export const paths = () => [...nodes.keys()];
+export const markup = () => frame.innerHTML;
+export const reveal = (path) => lens.reveal(nodes.get(path) ?? (path ? null : nodes.values().next().value));
+
+function index() {
+  nodes = new Map([...frame.querySelectorAll(".node")].map((node) => [node.dataset.branch, node]));
+  painted = new Map();
+  const all = paths();
+  const named = (numbers) => numbers.split(" ").map((number) => all[number]);
+  edges = [...frame.querySelectorAll(".edge")].map((line) => ({
+    line,
+    from: named(line.dataset.from),
+    to: named(line.dataset.to),
+    isMember: line.classList.contains("member"),
+  }));
+}
+
+// A new layout moves every node, so the one last touched is put back where it was.
+export function redraw(html, anchor) {
+  const place = () => nodes.get(anchor)?.getBoundingClientRect();
+  const [before, { scrollLeft, scrollTop }] = [place(), frame];
+  replace(frame, html);
+  index();
+  lens.adopt();
+  frame.scrollTo(scrollLeft, scrollTop);
+  const after = place();
+  if (before && after) frame.scrollBy(after.left - before.left, after.top - before.top);
+}
+
+export function paint({ nodes: rows, critical }) {
+  for (const [path, node] of nodes) {
+    const row = rows.get(path);
+    node.classList.toggle("critical", path in critical);
+    if (painted.get(path) === row) continue;
+    painted.set(path, row);
+    node.dataset.status = row.status;
+    node.classList.toggle("unused", row.excused);
+    node.querySelector(".icon").textContent = row.icon;
+    node.querySelector(".line").textContent = row.line;
+  }
+  for (const { line, from, to } of edges) {
+    line.classList.toggle("critical", to.some((path) => path in critical && from.includes(critical[path])));
+  }
+}
+
+// The branches and edges that can be reached from `start`, going from each edge's `near` end to its `far` one.
+function reach(start, near, far) {
+  const leaving = new Map(paths().map((path) => [path, []]));
+  for (const edge of edges) for (const path of edge[near]) leaving.get(path).push(edge);
+  const [found, crossed] = [new Set([start]), new Set()];
+  for (const path of found) {
+    const next = [...leaving.get(path)];
+    // What waits for a group waits for everything in it.
+    for (let group = groupOf(path); near === "from" && group; group = groupOf(group)) {
+      next.push(...leaving.get(group).filter((edge) => !edge.isMember));
+    }
+    if (near === "to" && path !== start && !start.startsWith(`${path}/`)) {
+      for (const other of nodes.keys()) if (other.startsWith(`${path}/`)) found.add(other);
+    }
+    for (const edge of next.filter((edge) => !crossed.has(edge))) {
+      crossed.add(edge);
+      for (const other of edge[far]) found.add(other);
+    }
+  }
+  return new Set([...found, ...crossed]);
+}
+
+export function highlight(selected) {
+  const isDrawn = nodes.has(selected);
+  const before = isDrawn ? reach(selected, "to", "from") : new Set();
+  const after = isDrawn ? reach(selected, "from", "to") : new Set();
+  const kinOf = (it) => (it === selected ? "self" : before.has(it) ? "ancestor" : after.has(it) ? "dependant" : isDrawn ? "none" : "");
+  for (const [path, node] of nodes) node.dataset.kin = kinOf(path);
+  for (const edge of edges) edge.line.dataset.kin = kinOf(edge);
+}
+
+index();

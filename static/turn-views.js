@@ -1,0 +1,118 @@
+// Shows one moment of the turn, the present or a replayed one, as a graph, a timeline or a table.
+
+import * as graph from "./graph.js";
+import { duration } from "./turn-rows.js";
+import * as table from "./turn-table.js";
+import * as timeline from "./turn-timeline.js";
+
+const card = document.getElementById("views");
+const slider = document.getElementById("moment");
+const caption = card.querySelector("output");
+const live = { nodes: new Map(), graph: graph.markup() };
+let past = null;
+let current = "graph";
+let fetching = false;
+let opened, selected, anchor, drawn, afterShowing;
+
+export const liveShape = () => live.shape;
+const isAtEnd = () => slider.value === slider.max;
+
+function show() {
+  const picture = past ?? live;
+  if (picture.shape !== drawn.shape) {
+    drawn = { shape: picture.shape, graph: picture.graph };
+    graph.redraw(picture.graph, anchor ?? selected);
+    graph.highlight(selected);
+  }
+  graph.paint(picture);
+  ({ timeline, table })[current]?.show(graph.paths(), picture);
+  document.getElementById("critical-key").hidden = !Object.keys(picture.critical).length;
+  card.classList.toggle("replaying", !!past);
+  const { origin, now } = picture.clock;
+  const exact = new Date((origin + now) * 1000).toISOString();
+  slider.ariaValueText = past ? `+${duration(now)} · ${past.event}` : "The end";
+  caption.textContent = past ? `${exact.slice(11, 19)} UTC ${slider.ariaValueText}` : "Drag back to see the run as it stood";
+  caption.title = past ? exact : "";
+  tick();
+  afterShowing();
+}
+
+function tick() {
+  if (current !== "timeline" || document.hidden) return;
+  const { now, end, finished, deadline } = (past ?? live).clock;
+  // The browser's own clock may be wrong, so only its pace is used.
+  const since = past || finished ? 0 : (performance.now() - live.heardAt) / 1000;
+  timeline.setTime(now + since, end ?? (finished ? now : null), deadline);
+}
+
+// Without a prototype, since a branch may be called "constructor".
+const bare = (mapping) => Object.assign(Object.create(null), mapping);
+
+export function update({ nodes, seq, shape, clock, critical, graph: markup = live.graph }) {
+  for (const [path, row] of Object.entries(nodes)) live.nodes.set(path, row);
+  Object.assign(live, { shape, clock, critical: bare(critical), graph: markup, heardAt: performance.now() });
+  const follows = isAtEnd();
+  slider.max = seq;
+  if (follows) slider.value = seq;
+  slider.parentElement.hidden = follows && !clock.finished;
+  show();
+}
+
+// One request at a time: a fast drag skips to wherever the slider is by then.
+async function replay() {
+  if (isAtEnd()) return (past = null), show();
+  if (fetching) return;
+  const wanted = () => String(new URLSearchParams([["seq", slider.value], ...[...opened].map((path) => ["open", path])]));
+  const [query, had] = [wanted(), drawn];
+  fetching = true;
+  const address = `${location.pathname}/replay?${query}&shape=${had.shape}`;
+  const moment = await fetch(address).then((reply) => reply.json()).catch(() => null);
+  fetching = false;
+  if (isAtEnd()) return;
+  if (!moment) return void (caption.textContent = "That moment could not be loaded. The view is unchanged.");
+  past = { graph: had.graph, ...moment, nodes: new Map(Object.entries(moment.nodes)), critical: bare(moment.critical) };
+  show();
+  if (query !== wanted()) replay();
+}
+
+function switchTo(name) {
+  current = name;
+  for (const part of card.querySelectorAll("[data-of]")) part.hidden = part.dataset.of !== name;
+  for (const button of card.querySelectorAll("[data-view]")) button.ariaPressed = button.dataset.view === name;
+  const address = new URL(location);
+  if (name === "graph") address.searchParams.delete("view");
+  else address.searchParams.set("view", name);
+  history.replaceState(null, "", address);
+  graph.lens.adopt();
+  show();
+}
+
+export function select(path) {
+  selected = anchor = path;
+  graph.highlight(path);
+  graph.reveal(path);
+}
+
+export function reopen(group) {
+  anchor = group;
+  if (past) replay();
+}
+
+export function begin(picture, openGroups, path, onShown) {
+  [opened, afterShowing, drawn] = [openGroups, onShown, { shape: picture.shape, graph: live.graph }];
+  update(picture);
+  graph.lens.adopt();
+  select(path);
+  const asked = new URLSearchParams(location.search).get("view");
+  if (["timeline", "table"].includes(asked)) switchTo(asked);
+  setInterval(() => past || live.clock.finished || tick(), 250);
+}
+
+slider.addEventListener("input", replay);
+addEventListener("resize", tick);
+card.addEventListener("click", ({ target }) => {
+  const { view, zoom, sort } = target.dataset;
+  if (view) switchTo(view);
+  if (zoom) graph.lens.press(zoom);
+  if (sort) (table.sortBy(target), show());
+});
