@@ -76,6 +76,12 @@ def percent(share: float) -> str:
 
 
 @register.filter
+def share(ratio: float | None) -> str:
+    """Rounded down, so that 100% means all."""
+    return "n/a" if ratio is None else f"{round(ratio * 1000, 6) // 1 / 10 + 0:,g}%"
+
+
+@register.filter
 def pretty(value: Any) -> str:
     """JSON, with a line for each key of a mapping."""
     if not isinstance(value, dict) or not value:

@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from planner.engine.merge import FORMAT
 from planner.engine.scorecard import milliseconds
+from planner.engine.statuses import UNFINISHED
 from planner.engine.windows import format_time, parse_time
-from planner.models import Turn
+from planner.models import Label, Turn
+from planner.store import fulltext
+from planner.store.filters import Filters
+
+_LABELS = ("source", "tool", "playbook")
+_TURNS_TO_SUGGEST_FROM = 500
 
 
 @dataclass(frozen=True)
@@ -17,23 +23,46 @@ class Page:
     next: str | None
 
 
-def list_turns(
-    workspaces: list[str], *, text: str = "", status: str = "", limit: int = 50, cursor: str = ""
-) -> Page:
+def list_turns(workspaces: list[str], filters: Filters, limit: int = 50, cursor: str = "") -> Page:
     """Raises ValueError for a cursor that no page gave."""
-    turns = Turn.objects.filter(workspace__in=workspaces).order_by("-created_at", "-id")
-    for word in text.replace("\0", " ").split()[:10]:
-        turns = turns.filter(Q(question__icontains=word) | Q(playbook__icontains=word))
-    if status:
-        turns = turns.filter(status=status)
+    turns = _newest_first([name for name in workspaces if filters.workspace in ("", name)])
+    columns = {
+        "status": filters.status,
+        "actor": filters.actor,
+        "created_at__gte": filters.since,
+        "created_at__lte": filters.until,
+    }
+    turns = turns.filter(**{column: value for column, value in columns.items() if value})
+    for kind in _LABELS:
+        if value := getattr(filters, kind):
+            labels = Label.objects.filter(turn=OuterRef("id"), kind=kind, value=value)
+            turns = turns.filter(Exists(labels))
+    if filters.q:
+        turns = turns.filter(fulltext.matching(filters.q))
     if cursor:
         moment, _, last = cursor.partition("_")
         at = parse_time(moment)
-        turns = turns.filter(Q(created_at__lt=at) | Q(created_at=at, id__lt=last))
+        turns = turns.filter(Q(created_at__lt=at) | Q(id__lt=last), created_at__lte=at)
     found = list(turns[: limit + 1])
     shown = found[:limit]
     more = len(found) > limit
     return Page(shown, f"{format_time(shown[-1].created_at)}_{shown[-1].id}" if more else None)
+
+
+def latest_ended(workspaces: list[str], most: int) -> list[Turn]:
+    return list(_newest_first(workspaces).exclude(status__in=UNFINISHED)[:most])
+
+
+def names_in_use(workspaces: list[str]) -> dict[str, list[str]]:
+    """Values worth suggesting for each filter that takes a name."""
+    latest = dict(_newest_first(workspaces).values_list("id", "actor")[:_TURNS_TO_SUGGEST_FROM])
+    labels = set(Label.objects.filter(turn__in=latest).values_list("kind", "value").distinct())
+    names = {kind: sorted(value for of, value in labels if of == kind) for kind in _LABELS}
+    return names | {"actor": sorted(set(latest.values()))}
+
+
+def _newest_first(workspaces: list[str]) -> QuerySet[Turn]:
+    return Turn.objects.filter(workspace__in=workspaces).order_by("-created_at", "-id")
 
 
 def turns_before(turn: str, most: int) -> list[str]:

@@ -11,7 +11,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from planner.engine.document import Document, document_of, read_document
 from planner.engine.problems import Problem, Refused
-from planner.engine.statuses import TurnStatus
 from planner.intake import steering
 from planner.intake.questions import LONGEST_QUESTION
 from planner.intake.setup import watched_setup
@@ -19,6 +18,7 @@ from planner.intake.submitting import Submission, submit
 from planner.models import Turn
 from planner.store import accounts, journal
 from planner.store.accounts import Access
+from planner.store.filters import Filters
 from planner.store.history import list_turns, listing_of
 from planner.web import alerts
 from planner.web.api_errors import explain_errors
@@ -75,9 +75,7 @@ class Decision(BaseModel):
     call_id: str | None = None
 
 
-class Search(Schema):
-    q: str = ""
-    status: Literal[TurnStatus, ""] = ""
+class Search(Filters):
     limit: int = Field(default=50, ge=1)
     cursor: str = ""
 
@@ -117,13 +115,8 @@ def create_turn(request: HttpRequest, body: NewTurn) -> HttpResponse:
 @api.get("/turns")
 def turns(request: HttpRequest, search: Query[Search]) -> dict[str, Any]:
     try:
-        page = list_turns(
-            [_access(request).workspace],
-            text=search.q,
-            status=search.status,
-            limit=min(search.limit, LONGEST_PAGE),
-            cursor=search.cursor,
-        )
+        limit = min(search.limit, LONGEST_PAGE)
+        page = list_turns([_access(request).workspace], search, limit, search.cursor)
     except ValueError:
         raise Refused(Problem("invalid_arguments", "'cursor' is not one that we gave.")) from None
     return {"items": list(map(listing_of, page.turns)), "next": page.next}

@@ -1,0 +1,57 @@
+"""What a list of turns or a scorecard can be narrowed by, as a URL gives it."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
+from pydantic_core.core_schema import ValidationInfo
+
+from planner.engine.statuses import TurnStatus
+from planner.engine.windows import parse_time
+from planner.store.digests import printable
+from planner.store.fulltext import terms_in
+
+MOST_WORDS = 32
+Text = Annotated[
+    str, Field(max_length=1000), AfterValidator(lambda typed: printable(typed).strip())
+]
+
+
+class Period(BaseModel):
+    """Both ends are included."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _read_time(cls, written: Any, info: ValidationInfo) -> datetime | None:
+        if not (text := str(written or "").strip()):
+            return None
+        whole_day = info.field_name == "until" and re.fullmatch(r"\d{4}-\d\d-\d\d", text)
+        moment = parse_time(text)
+        return datetime.combine(moment, datetime.max.time(), moment.tzinfo) if whole_day else moment
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("'since' must not be after 'until'")
+        return self
+
+
+class Filters(Period):
+    q: Text = ""
+    status: Literal[TurnStatus, ""] = ""
+    source: Text = ""
+    tool: Text = ""
+    playbook: Text = ""
+    actor: Text = ""
+    workspace: Text = ""
+
+    @field_validator("q")
+    @classmethod
+    def _few_words(cls, typed: str) -> str:
+        if len(terms_in(typed)) > MOST_WORDS:
+            raise ValueError(f"search for at most {MOST_WORDS} words, or put them in quotes")
+        return typed
