@@ -15,19 +15,33 @@ from planner.engine.nodes import Node
 from planner.engine.state import TurnState
 from planner.engine.waits import Waits
 from planner.render.dialogue import activity, addition_of
-from planner.render.evidence import evidence_view
+from planner.render.evidence import evidence_view, marks
+from planner.render.evidence.charts import Backdrop
+from planner.render.evidence.fields import Field, NoSuchField, reference_to
+from planner.render.evidence.paging import Asked, View
 from planner.render.overview import line_about, objective_of
+from planner.render.provenance import provenance_of
 from planner.store import journal
 from planner.web.access import require_access
 
 
 @require_safe
 def branch(request: HttpRequest, turn: str) -> HttpResponse:
-    if not request.user.is_authenticated:  # a redirect would put the sign-in page in the panel
-        raise PermissionDenied("Sign in again.")
-    require_access(request, turn)
-    state = requested_state(request, turn)
+    state = _state_for_script(request, turn)
     return render(request, "turn/branch.html", panel_context(state, _node(request, state)))
+
+
+@require_safe
+def part(request: HttpRequest, turn: str) -> HttpResponse:
+    """Another page of a branch's evidence, what a search finds in it, or one of its fields."""
+    state, asked = _state_for_script(request, turn), Asked.from_query(request.GET)
+    try:
+        evidence = _evidence(state, _node(request, state), asked)
+    except NoSuchField:
+        evidence = None
+    if evidence is None:
+        raise Http404
+    return render(request, "evidence/part.html", {"evidence": evidence, "nested": bool(asked.at)})
 
 
 @require_safe
@@ -46,6 +60,33 @@ def requested_state(request: HttpRequest, turn: str) -> TurnState:
     return journal.state_of(turn, int(revision[:9]) if revision.isdecimal() else None)
 
 
+def _state_for_script(request: HttpRequest, turn: str) -> TurnState:
+    if not request.user.is_authenticated:  # a redirect would put the sign-in page in the panel
+        raise PermissionDenied("Sign in again.")
+    require_access(request, turn)
+    return requested_state(request, turn)
+
+
+def _evidence(state: TurnState, node: Node, asked: Asked) -> View | None:
+    if node.status != "succeeded" or node.is_group:
+        return None
+
+    def backdrop() -> Backdrop:
+        others, unread = marks.worth_reading(state.nodes.values())
+        found = marks.marks_in(others, journal.evidence_for(state, others))
+        window = node.window.start.timestamp(), node.window.end.timestamp()
+        return Backdrop(node.path, window, found, unread)
+
+    data = Field(journal.evidence_for(state, [node])[node.call_id], reference_to(node))
+    return evidence_view(node.spec.evidence_type, data, asked, node.spec.tool, backdrop)
+
+
+def _is_final(state: TurnState, node: Node) -> bool:
+    """A chart still changes while a branch that may add a mark to it is under way."""
+    awaited = (n for n in state.nodes.values() if not n.result and marks.gives_marks(n))
+    return node.result is not None and not (node.spec.evidence_type == "metrics" and any(awaited))
+
+
 def _node(request: HttpRequest, state: TurnState) -> Node:
     if (node := state.nodes.get(request.GET.get("branch", ""))) is None:
         raise Http404
@@ -53,23 +94,22 @@ def _node(request: HttpRequest, state: TurnState) -> Node:
 
 
 def panel_context(state: TurnState, node: Node) -> dict[str, Any]:
-    waits, declared = Waits(state), node.declared
-    evidence = None
-    if node.status == "succeeded" and not node.is_group:
-        data = journal.evidence_for(state, [node])[node.call_id]
-        evidence = evidence_view(node.spec.evidence_type, data)
+    waits = Waits(state)
     query = urlencode({"branch": node.path, "revision": str(state.run_revision)})
     return {
         "state": state,
         "node": node,
         "about": line_about(node, waits),
         "age": age_when_reused(state, node),
-        "evidence": evidence,
+        "evidence": _evidence(state, node, Asked()),
+        "is_final": _is_final(state, node),
+        "scope": next((group for group in node.group.lineage() if group.dialogue), None),
         "members": [(child, line_about(child, waits)) for child in node.children.values()],
-        "prerequisites": [declared.group.children[name] for name in declared.spec.prerequisites],
+        "provenance": provenance_of(node),
         "added": addition_of(node),
         "objective": objective_of(node),
         "agent_activity": activity(state, node),
         "asked": state.revisions[node.revision - 1],
+        "part_url": f"{reverse('evidence-part', args=[state.accepted.turn])}?{query}",
         "download_url": f"{reverse('evidence', args=[state.accepted.turn])}?{query}",
     }

@@ -1,0 +1,58 @@
+"""Which part of the evidence was asked for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+
+from planner.engine.scalars import as_text
+
+View = dict[str, Any]
+
+LONGEST_SEARCH = 200
+
+
+@dataclass(frozen=True)
+class Asked:
+    page: str = "1"
+    search: str = ""
+    level: str = ""
+    at: str | None = None
+    """The address of a field to show as JSON, in place of the view that fits the type."""
+
+    @classmethod
+    def from_query(cls, query: Mapping[str, Any]) -> "Asked":
+        search = query.get("q", "").strip()[:LONGEST_SEARCH]
+        return cls(query.get("page", "1"), search, query.get("level", ""), query.get("at"))
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(f"({re.escape(self.search)})", re.IGNORECASE)
+
+    def finds(self, value: Any) -> bool:
+        """Looks in values and not in keys, which every row has."""
+        if not self.search:
+            return True
+        if isinstance(value, dict | list):
+            return any(map(self.finds, value.values() if isinstance(value, dict) else value))
+        return value is not None and bool(self.pattern.search(as_text(value)))
+
+    def matches(self, values: list[Any]) -> list[int]:
+        return [index for index, value in enumerate(values) if self.finds(value)]
+
+    def page_of(self, indexes: Sequence[int], size: int) -> "Page[int]":
+        return Paginator(indexes, size).get_page(self.page)
+
+
+def extent(page: "Page[int]", total: int, noun: str) -> str:
+    """What a page shows of the whole; nothing if it shows it all."""
+    count = page.paginator.count
+    if len(page) == total:
+        return ""
+    if page.paginator.num_pages == 1:
+        return f"{count:,} of {total:,} {noun} match"
+    which = noun if count == total else f"that match, among {total:,} {noun}"
+    return f"{page.start_index():,} to {page.end_index():,} of {count:,} {which}"

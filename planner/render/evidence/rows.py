@@ -1,0 +1,79 @@
+"""Rows as a table, or as a waterfall if they are a trace's spans."""
+
+import re
+from itertools import islice
+
+from planner.engine.durations import format_duration
+from planner.engine.problems import shorten
+from planner.render.evidence.fields import LONGEST_KEY, Field, number
+from planner.render.evidence.paging import Asked, View, extent
+
+ROWS_PER_PAGE = 50
+MOST_COLUMNS = 16
+_DEEPEST_INDENT = 16
+
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+]\d\d:\d\d)")
+
+
+def paged(
+    items: Field, asked: Asked, noun: str, size: int = ROWS_PER_PAGE
+) -> tuple[list[Field], View]:
+    """The rows to show, and what the pager and the search box need."""
+    page = asked.page_of(asked.matches(items.value), size)
+    view = {"page": page, "extent": extent(page, items.size, noun), "searches": noun}
+    return [items.member(index) for index in page], view
+
+
+def table(items: Field, asked: Asked) -> View:
+    shown, view = paged(items, asked, "rows")
+    keys = dict.fromkeys(key for row in shown for key in row.value)
+    columns = list(islice(keys, MOST_COLUMNS))
+    rows = [
+        {
+            "field": row,
+            "cells": [_cell(row.member(key)) for key in columns],
+            "whole": row.folded(f"All {row.contents}") if len(keys) > MOST_COLUMNS else "",
+        }
+        for row in shown
+    ]
+    headings = [shorten(key, LONGEST_KEY) for key in columns]
+    hidden = len(keys) - len(columns)
+    return view | {"kind": "table", "columns": headings, "rows": rows, "hidden_columns": hidden}
+
+
+def _cell(field: Field) -> tuple[str, str]:
+    value = field.value
+    if field.key == "time" or (isinstance(value, str) and _TIME.fullmatch(value)):
+        return "brief", field.as_time()
+    if field.size or (isinstance(value, str) and len(value) > 40):
+        return "long", str(field)
+    return "brief", "" if value in (None, "") else str(field)
+
+
+def waterfall(items: Field, asked: Asked) -> View:
+    def milliseconds(row: View, key: str) -> float:
+        return max(number(row.get(key)) or 0.0, 0.0)
+
+    ends = (
+        milliseconds(row, "offset_ms") + milliseconds(row, "duration_ms") for row in items.value
+    )
+    total = max(*ends, 0.001)
+    shown, view = paged(items, asked, "spans", 4 * ROWS_PER_PAGE)
+    spans = [
+        row.pick("service operation error message")
+        | {
+            "indent": round(10 * min(milliseconds(row.value, "depth"), _DEEPEST_INDENT)),
+            "left": f"{100 * milliseconds(row.value, 'offset_ms') / total:.2f}",
+            "width": f"{max(100 * milliseconds(row.value, 'duration_ms') / total, 0.3):.2f}",
+            "took": row.member("duration_ms").copyable(_took(row.value.get("duration_ms"))),
+            "whole": row.folded("Fields"),
+        }
+        for row in shown
+    ]
+    return view | {"kind": "waterfall", "spans": spans, "total": _took(total)}
+
+
+def _took(written: object) -> str:
+    if (milliseconds := number(written)) is None:
+        return "unknown"
+    return f"{milliseconds:.2g}ms" if milliseconds < 10 else format_duration(milliseconds / 1000)
