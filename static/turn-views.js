@@ -7,6 +7,7 @@ import * as timeline from "./turn-timeline.js";
 
 const card = document.getElementById("views");
 const slider = document.getElementById("moment");
+const absent = document.getElementById("absent").parentElement;
 const caption = card.querySelector("output");
 const live = { nodes: new Map(), graph: graph.markup() };
 let past = null;
@@ -17,8 +18,18 @@ let opened, selected, anchor, drawn, afterShowing;
 export const liveShape = () => live.shape;
 const isAtEnd = () => slider.value === slider.max;
 
+// A moment with fewer branches must not pull the slider from under the pointer.
+function holdHeight() {
+  for (const canvas of card.querySelectorAll(".canvas")) {
+    if (!past) canvas.style.minHeight = "";
+    else if (canvas.offsetHeight) canvas.style.minHeight ||= `${canvas.offsetHeight}px`;
+  }
+  card.classList.toggle("replaying", !!past);
+}
+
 function show() {
   const picture = past ?? live;
+  holdHeight();
   if (picture.shape !== drawn.shape) {
     drawn = { shape: picture.shape, graph: picture.graph };
     graph.redraw(picture.graph, anchor ?? selected);
@@ -27,7 +38,8 @@ function show() {
   graph.paint(picture);
   ({ timeline, table })[current]?.show(graph.paths(), picture);
   document.getElementById("critical-key").hidden = !Object.keys(picture.critical).length;
-  card.classList.toggle("replaying", !!past);
+  absent.hidden = !picture.absent;
+  absent.querySelector("span").textContent = picture.absent;
   const { origin, now } = picture.clock;
   const exact = new Date((origin + now) * 1000).toISOString();
   slider.ariaValueText = past ? `+${duration(now)} · ${past.event}` : "The end";
@@ -48,9 +60,9 @@ function tick() {
 // Without a prototype, since a branch may be called "constructor".
 const bare = (mapping) => Object.assign(Object.create(null), mapping);
 
-export function update({ nodes, seq, shape, clock, critical, graph: markup = live.graph }) {
+export function update({ nodes, seq, shape, clock, critical, absent, graph: markup = live.graph }) {
   for (const [path, row] of Object.entries(nodes)) live.nodes.set(path, row);
-  Object.assign(live, { shape, clock, critical: bare(critical), graph: markup, heardAt: performance.now() });
+  Object.assign(live, { shape, clock, absent, critical: bare(critical), graph: markup, heardAt: performance.now() });
   const follows = isAtEnd();
   slider.max = seq;
   if (follows) slider.value = seq;
@@ -70,7 +82,12 @@ async function replay() {
   fetching = false;
   if (isAtEnd()) return;
   if (!moment) return void (caption.textContent = "That moment could not be loaded. The view is unchanged.");
-  past = { graph: had.graph, ...moment, nodes: new Map(Object.entries(moment.nodes)), critical: bare(moment.critical) };
+  // An unchanged row keeps its identity, and so is not drawn again.
+  const nodes = new Map(Object.entries(moment.nodes).map(([path, row]) => {
+    const shown = (past ?? live).nodes.get(path);
+    return [path, JSON.stringify(shown) === JSON.stringify(row) ? shown : row];
+  }));
+  past = { graph: had.graph, ...moment, nodes, critical: bare(moment.critical) };
   show();
   if (query !== wanted()) replay();
 }

@@ -122,7 +122,7 @@ function flip(group) {
   else location.reload();
 }
 
-byId("absent")?.addEventListener("change", () => flip("*"));
+byId("absent").addEventListener("change", () => flip("*"));
 document.addEventListener("keydown", ({ key }) => key === "Escape" && (byId("export").open = false));
 
 document.addEventListener("click", async (event) => {

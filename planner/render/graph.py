@@ -47,7 +47,7 @@ def is_open(node: Node, opened: Collection[str]) -> bool:
 
 
 def without_source(group: Node) -> set[Node]:
-    """Optional children that can never run here. That is known at once, so the graph holds still."""
+    """Optional children that can never run here. It is known at once, so no layout changes."""
     absent: set[Node] = set()
     for node in sorted(group.children.values(), key=lambda child: child.spec.wave):
         needs_one = any(group.children[name] in absent for name in node.spec.depends_on)

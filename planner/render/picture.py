@@ -7,7 +7,7 @@ from planner.engine.nodes import Node
 from planner.engine.problems import shorten
 from planner.engine.state import TurnState
 from planner.engine.waits import Waits
-from planner.render.graph import is_open, shape_key, visible_nodes
+from planner.render.graph import is_open, shape_key, visible_nodes, without_source
 from planner.render.labels import ICONS, status_line, what_it_calls
 from planner.render.overview import line_about
 from planner.render.timing import Timing
@@ -15,11 +15,13 @@ from planner.render.timing import Timing
 
 def picture(state: TurnState, opened: Collection[str], now: float) -> dict[str, Any]:
     nodes = list(visible_nodes(state.root, opened))
+    groups = [state.root, *(node for node in nodes if is_open(node, opened))]
     timing, waits = Timing(state), Waits(state)
     return {
         "seq": state.seq,
         "shape": shape_key(nodes),
         "nodes": {node.path: _row(node, opened, timing, waits) for node in nodes},
+        "absent": sum(len(without_source(group)) for group in groups),
         "critical": timing.critical_path(),
         "clock": {
             "origin": timing.origin,

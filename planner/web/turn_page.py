@@ -16,7 +16,7 @@ from planner.intake import steering
 from planner.intake.submitting import QueueFull
 from planner.models import Role, Turn
 from planner.render.exports import FORMATS
-from planner.render.graph import ABSENT, draw, is_open, without_source
+from planner.render.graph import ABSENT, draw, is_open
 from planner.render.picture import picture
 from planner.store import journal, trouble
 from planner.web.access import require_access
@@ -49,7 +49,6 @@ def show(request: HttpRequest, turn: str) -> HttpResponse:
         "config_path": settings.EVIDENCE_CONFIG,
         "notice": trouble.notice_for(turn),
         "graph": draw(state, opened),
-        "absent": sum(len(without_source(group)) for group in (state.root, *state.nodes.values())),
         "shows_absent": ABSENT in opened,
         "formats": FORMATS,
         "view": {

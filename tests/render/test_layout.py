@@ -16,3 +16,14 @@ def test_boxes_never_overlap_and_arrows_point_right(monkeypatch, seconds):
     for (x, y), (other_x, other_y) in combinations(drawn.corners, 2):
         assert abs(x - other_x) >= WIDTH or abs(y - other_y) >= HEIGHT
     assert all(drawn.corners[tail][0] < drawn.corners[head][0] for tail, head in DIAMOND.arrows)
+
+
+def test_a_wide_fan_out_is_a_grid_whose_boxes_share_their_arrows():
+    middle = range(1, 201)
+    arrows = (*((0, box) for box in middle), *((box, 201) for box in middle))
+    drawn = layout.lay_out(Shape((0, *[1] * 200, 2), (None,) * 202, arrows))
+    assert drawn.height < drawn.width < 3 * drawn.height
+    assert len(set(drawn.curves)) == 2
+    for (x, y), (other_x, other_y) in combinations(drawn.corners, 2):
+        assert abs(x - other_x) >= WIDTH or abs(y - other_y) >= HEIGHT
+    assert all(drawn.corners[tail][0] < drawn.corners[head][0] for tail, head in arrows)
