@@ -54,6 +54,7 @@ function remember() {
 async function open(target, typed = {}) {
   await editsDone();
   const { html, offers, problem } = await ask(formUrl, Object.entries(target));
+  if (opened) return;
   say(notice, problem);
   if (problem) return;
   form.innerHTML = html;
@@ -147,6 +148,7 @@ document.addEventListener("htmx:afterSettle", () => {
   filterTools();
   const { dataset } = byId("outline");
   if (!("question" in dataset)) return;
+  reopen(); // if the text could not be read before
   if (unsent.size && !notice.hidden) sendBasics();
   for (const input of basics) {
     if (!unsent.has(input) && input !== document.activeElement) input.value = dataset[input.dataset.key];
@@ -155,5 +157,7 @@ document.addEventListener("htmx:afterSettle", () => {
 
 export function reopen() {
   const saved = JSON.parse(sessionStorage.getItem(storageKey));
-  if (saved && !opened) open(saved.target, saved.typed);
+  if (!saved || opened) return;
+  const isListed = [...byId("outline").querySelectorAll("li")].some((row) => row.dataset.id === saved.target.branch);
+  if (saved.target.kind || isListed) open(saved.target, saved.typed);
 }

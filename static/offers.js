@@ -90,4 +90,5 @@ export function toggleOffers(button, offers) {
   field.append(panel);
   button.ariaExpanded = "true";
   search.focus();
+  panel.scrollIntoView({ block: "nearest" });
 }

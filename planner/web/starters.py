@@ -1,12 +1,11 @@
 """The plan that an empty form starts with, made from the workspace's own sources."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 from planner.analysis.source import ANALYSIS
 from planner.config.setup import Setup
 from planner.engine.catalogue import SourceSpec
-from planner.web.builder.spelling import block_entry
+from planner.web.builder.spelling import block_mapping
 
 _Check = tuple[str, str, dict[str, Any]]
 
@@ -50,7 +49,7 @@ def starter_plan(setup: Setup, workspace: str) -> str:
         "after": [branch["id"] for branch in branches],
     }
     plan = {"question": "What changed?", "window": "1h", "branches": [*branches, timeline]}
-    return "".join(f"{block_entry(key, value, 0)}\n" for key, value in plan.items())
+    return block_mapping(plan)
 
 
 def _first_check(spec: SourceSpec, settings: Any) -> _Check | None:
@@ -64,13 +63,11 @@ def _first_check(spec: SourceSpec, settings: Any) -> _Check | None:
     return None
 
 
-def _first_host(allowed: Any) -> _Check | None:
-    for entry in map(str, allowed):
-        try:
-            address = urlsplit(f"//{entry}")
-            args = {"host": address.hostname, "port": address.port or 443}
-        except ValueError:
-            continue
-        if "*" not in entry and "/" not in entry:
+def _first_host(allowed: list[str]) -> _Check | None:
+    from planner.sources.http.allowing import Rule  # a kind loads only where it is configured
+
+    for rule in map(Rule.parse, allowed):
+        if not rule.subdomains:
+            args = {"host": rule.endpoint.host, "port": rule.endpoint.port or 443}
             return "tcp", "See whether it takes connections", args
     return None

@@ -45,9 +45,9 @@ class BranchForm:
             kept = [name for name in named_in(branch, key) if name in ticked or name not in shown]
             branch = with_key(branch, key, list(dict.fromkeys(kept + ticked)) or None)
         problems: list[Problem] = []
-        name = read_id(Fields(Document(None, ""), (), branch, problems))
-        if name in taken:
-            problems.append(Problem("duplicate_id", f"The id '{name}' is already used."))
+        own = read_id(Fields(Document(None, ""), (), branch, problems))
+        if own in taken:
+            problems.append(Problem("duplicate_id", f"The id '{own}' is already used."))
         if problems:
             raise Refused(*(Problem(problem.code, problem.message) for problem in problems))
         return branch
@@ -86,7 +86,7 @@ def _arguments(branch: dict[str, Any], callee: Callee) -> list[Field]:
 
 def _more(callee: Callee) -> list[Field]:
     flags = {"true": True, "false": False}
-    window = "A length such as 6h, or offset=1d for the same hours a day before"
+    window = "Such as 6h. For a day earlier, choose NAME=VALUE and write offset=1d"
     optional = "Skip it quietly if its source or its input is missing"
     retries = f"After a timeout, an outage or a rate limit; up to {MAX_RETRIES}"
     is_tool, at_once = callee.kind == "tool", str(DEFAULT_PARALLEL)

@@ -42,7 +42,9 @@ def _from_branch(branch: Mapping[str, Any], callees: Callees) -> Iterator[Offer]
         if not is_in_list:
             yield _offer(full, f"{name}: {path}", about, is_group)
         elif inner := inner.lstrip("."):
-            yield _offer(full.replace("[]", "[0]"), f"{name}: {inner} of the first in {outer}", about)
+            yield _offer(
+                full.replace("[]", "[0]"), f"{name}: {inner} of the first in {outer}", about
+            )
             yield _offer(full, f"{name}: every {inner} in {outer}", about, True)
             own = ".".join(["item", *map(_step, inner.split("."))])
             label = f"The current item's {inner}"
@@ -67,6 +69,8 @@ def _braced(path: str) -> str:
     return "${{ " + path + " }}"
 
 
-def _offer(path: str, label: str, about: str = "", is_list: bool = False, within: str = "") -> Offer:
+def _offer(
+    path: str, label: str, about: str = "", is_list: bool = False, within: str = ""
+) -> Offer:
     shape: Literal["value", "list"] = "list" if is_list else "value"
     return Offer(reference=_braced(path), shape=shape, label=label, about=about, within=within)

@@ -10,13 +10,10 @@ from planner.engine.document import Document, read_document
 from planner.engine.problems import Problem, Refused
 from planner.engine.scalars import as_typed
 from planner.web.builder.spans import Span, spans_of
-from planner.web.builder.spelling import block_entry, block_item, block_value, inline
+from planner.web.builder.spelling import block_entry, block_item, block_mapping, block_value, inline
 
 _DASH = re.compile(r"^ *(-)\s", re.MULTILINE)
-_BY_HAND = (
-    "The builder cannot make this change without altering something else, as happens when a "
-    "value is shared through a YAML anchor. Make it in the text."
-)
+_BY_HAND = "The builder cannot change this layout without altering something else. Edit the text."
 
 
 def rewrite(document: Document, wanted: dict[str, Any]) -> str:
@@ -25,19 +22,28 @@ def rewrite(document: Document, wanted: dict[str, Any]) -> str:
         return document.text
     text = document.text if document.text.endswith("\n") else document.text + "\n"
     is_json = _is_json(text)
-    if top := spans_of(text, is_json):
+    # The second try is for a changed value that others share through an anchor.
+    for _ in range(2):
+        if not (top := spans_of(text, is_json)):
+            result = text.lstrip("\n") + block_mapping(wanted)
+            if _reads_as(result, wanted):
+                return result
+            break
         editor = _Editor(text, is_json)
         editor.change(top, document.value, wanted, in_block=False)
-        text = editor.result()
-    else:
-        text = text.lstrip("\n") + "".join(f"{block_entry(k, v, 0)}\n" for k, v in wanted.items())
+        if _reads_as(result := editor.result(), wanted):
+            return result
+        text = editor.unshared(top)
+    raise Refused(Problem("invalid_plan", _BY_HAND))
+
+
+def _reads_as(text: str, wanted: dict[str, Any]) -> bool:
     try:
-        if _same(read_document(text).value, wanted):
-            return text
+        return _same(read_document(text).value, wanted)
     except Refused as refused:
         if refused.problems[0].code != "syntax":
             raise
-    raise Refused(Problem("invalid_plan", _BY_HAND))
+        return False
 
 
 def _is_json(text: str) -> bool:
@@ -64,6 +70,16 @@ class _Editor:
             position = max(position, end)
         return "".join(pieces) + self.text[position:]
 
+    def unshared(self, top: Span) -> str:
+        """The text as it was, with a copy in place of each alias of what the splices touch."""
+        copies = [
+            (alias.start, alias.end, alias.written_out())
+            for alias, target in top.aliases()
+            for last in [self._next_line(target.end) if target.is_block else target.end]
+            if any(start <= last and target.start < end for start, end, _ in self.splices)
+        ]
+        return _Editor(self.text, self.is_json, copies).result()
+
     def change(self, span: Span, old: Any, new: Any, in_block: bool) -> None:
         if _same(old, new):
             return
@@ -77,7 +93,8 @@ class _Editor:
             return
         if span.key and in_block and (span.is_block or not old):
             written = block_value(new, self._column(span.key.start))
-            self._replace(span, span.key.end, span.end, written)
+            end = self._next_line(span.end) - 1 if span.is_block or "\n" in written else span.end
+            self._replace(span, span.key.end, end, written)
         elif span.key and span.start == span.end:
             self._replace(span, span.key.end, span.end, f": {self._spelled(new)}")
         else:

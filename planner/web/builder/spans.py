@@ -7,6 +7,9 @@ from typing import Any
 
 import yaml
 
+from planner.engine.scalars import read_scalar
+from planner.web.builder.spelling import inline
+
 # What JSON allows and the YAML parser does not. Blanking it keeps every position.
 _JSON_ONLY = re.compile(r"\\u[dD][89a-fA-F]\w\w|\\.|[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\t]")
 
@@ -22,6 +25,30 @@ class Span:
     """A scalar's content."""
     has_header: bool = False
     """Whether it is a scalar that starts with `|` or `>`."""
+    is_plain: bool = False
+    is_mapping: bool = False
+    target: "Span | None" = None
+    """What an alias stands for."""
+
+    def aliases(self) -> Iterator[tuple["Span", "Span"]]:
+        if self.target:
+            yield self, self.target
+        for member in self.members:
+            yield from member.aliases()
+
+    def written_out(self) -> str:
+        """On one line, without anchors or aliases."""
+        if self.target:
+            return self.target.written_out()
+        if self.text is not None:
+            if self.is_plain and self.text == "<<":
+                return self.text
+            return inline(read_scalar(self.text) if self.is_plain else self.text)
+        members = ", ".join(
+            (f"{one.key.written_out()}: " if one.key else "") + one.written_out()
+            for one in self.members
+        )
+        return f"{{{members}}}" if self.is_mapping else f"[{members}]"
 
     def comments(self, text: str, start: int, end: int) -> list[str]:
         """The comments between two positions that are in or around this value."""
@@ -46,23 +73,30 @@ def spans_of(text: str, is_json: bool) -> Span | None:
     if is_json:
         text = _JSON_ONLY.sub(lambda match: " " * len(match[0]), text)
     events = iter(yaml.parse(text, Loader=yaml.CSafeLoader))
-    tops = (_span(event, events, text) for event in events if isinstance(event, yaml.NodeEvent))
+    tops = (_span(event, events, text, {}) for event in events if isinstance(event, yaml.NodeEvent))
     return next((top for top in tops if top.text is None), None)
 
 
-def _span(event: Any, events: Iterator[Any], text: str) -> Span:
+def _span(event: Any, events: Iterator[Any], text: str, anchors: dict[str, Span]) -> Span:
     span = Span(event.start_mark.index, event.end_mark.index)
+    if isinstance(event, yaml.AliasEvent):
+        span.target = anchors.get(event.anchor or "")
+        return span
+    span.is_mapping = isinstance(event, yaml.MappingStartEvent)
     if isinstance(event, yaml.ScalarEvent):
+        span.is_plain = not (event.style or event.tag)
         span.text, span.has_header = event.value, event.style in ("|", ">")
         span.end = span.start + len(text[span.start : span.end].rstrip(" \n"))
     elif isinstance(event, yaml.CollectionStartEvent):
         while not isinstance(inner := next(events), yaml.CollectionEndEvent):
-            member = _span(inner, events, text)
-            if isinstance(event, yaml.MappingStartEvent):
-                key, member = member, _span(next(events), events, text)
+            member = _span(inner, events, text, anchors)
+            if span.is_mapping:
+                key, member = member, _span(next(events), events, text, anchors)
                 member.key = key
             span.members.append(member)
         span.is_block = not event.flow_style
         # A block's own end lies past the comments that follow it.
         span.end = span.members[-1].end if span.is_block else inner.end_mark.index  # type: ignore[union-attr]
+    if event.anchor:
+        anchors[event.anchor] = span
     return span

@@ -22,6 +22,10 @@ def inline(value: Any, *, in_block: bool = False) -> str:
     return value.text if isinstance(value, Spelled) else json.dumps(value)
 
 
+def block_mapping(mapping: dict[str, Any]) -> str:
+    return "".join(f"{block_entry(key, value, 0)}\n" for key, value in mapping.items())
+
+
 def block_entry(key: str, value: Any, column: int) -> str:
     """`key: value`, for a cursor that already stands at `column`."""
     return inline(key) + block_value(value, column)
