@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from planner.engine.plan import Branch
 from planner.engine.problems import counted
 
 
@@ -45,11 +46,12 @@ class Budget:
     def is_running(self, tool: str) -> bool:
         return self._tools[tool] > 0
 
-    def is_clogged(self, source: str) -> bool:
-        """Whether calls that will not stop hold every slot of the source."""
-        if not self._abandoned:
-            return False
-        return sum(slot.source == source for slot in self._abandoned) >= self.source_limit(source)
+    def is_clogged(self, call: Branch) -> bool:
+        """Whether calls that will not stop hold its whole source, or its sequential tool."""
+        stuck = [slot for slot in self._abandoned if slot.source == call.source]
+        if call.sequential and any(slot.tool == call.tool for slot in stuck):
+            return True
+        return bool(stuck) and len(stuck) >= self.source_limit(call.source or "")
 
     def take(self, slot: Slot) -> None:
         self.held.add(slot)

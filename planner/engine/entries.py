@@ -146,6 +146,13 @@ class Started(BranchEntry, kind="started"):
 
 
 @dataclass(kw_only=True)
+class Delayed(BranchEntry, kind="delayed"):
+    """Storing the attempt's start took so long that the call really began later."""
+
+    started_at: float
+
+
+@dataclass(kw_only=True)
 class AttemptFailed(BranchEntry, kind="attempt_failed"):
     category: Category
     message: str

@@ -21,6 +21,8 @@ from planner.engine.queues import needs_idle_worker
 from planner.engine.resolving import Resolver, is_wanted
 from planner.engine.state import TurnState
 
+NOTABLE_DELAY = 0.05
+
 Round = tuple[str, int]
 """A scope's call id, and how many replies it has had."""
 
@@ -57,6 +59,7 @@ class Machine:
         self._told_to_stop: set[Slot] = set()
         self._new_evidence: dict[str, str] = {}
         self._starts: list[Start] = []
+        self._ticked_at = 0.0
 
     @property
     def wants_idle_worker(self) -> bool:
@@ -90,6 +93,16 @@ class Machine:
     def note_outage(self, seconds: float, reason: str, now: float) -> None:
         if not self.state.finished:
             self._flow.record(e.Outage(at=now, seconds=seconds, reason=reason))
+
+    def note_launch(self, slot: Slot, launched_at: float, now: float) -> float:
+        """A slow commit must not use up the call's timeout. Returns how far its deadline moved."""
+        node = self._live.get(slot)
+        if node is None or not self._is_current(slot):
+            return 0.0
+        if (delay := launched_at - node.attempts[-1].started_at) < NOTABLE_DELAY:
+            return 0.0
+        self._flow.record(e.Delayed(at=now, path=node.path, started_at=launched_at))
+        return delay
 
     def release(self, now: float) -> None:
         """Hand the turn back, so that another worker can go on at once."""
@@ -137,6 +150,7 @@ class Machine:
         state, flow = self.state, self._flow
         if state.worker is None:
             return
+        self._ticked_at = now
         flow.advance(now)
         for node in [n for n in state.running.values() if attempts.deadline_of(n) <= now]:
             self._fail(node, attempts.overdue(node), attempts.deadline_of(node), now)
@@ -161,7 +175,7 @@ class Machine:
     def start_next(self, budget: Budget, now: float) -> bool:
         """Take one slot, if a call is ready and every limit allows it."""
         while self.state.worker and (node := self._flow.calls.take_clogged(budget)):
-            message = f"Not tried: calls that timed out still fill the source {node.spec.source}"
+            message = f"Not tried: calls that timed out still hold up {node.spec.tool}"
             self._flow.record(endings.unrun(node, "circuit_open", message, now))
             self._flow.advance(now)
         node = self._flow.calls.take(budget) if self.state.worker else None
@@ -248,7 +262,9 @@ class Machine:
 
     def _alarms(self, now: float) -> Iterator[float]:
         yield from map(attempts.deadline_of, self.state.running.values())
-        yield from (n.retry_at for n in self._flow.backing_off if n.retry_at and n.retry_at > now)
+        # Against the last tick, not `now`: a backoff that has ended since is still owed one.
+        backoffs = (node.retry_at or 0.0 for node in self._flow.backing_off)
+        yield from (at for at in backoffs if at > self._ticked_at)
         for node in self.state.awaiting_approval.values():
             yield node.asked.at + APPROVAL_TIMEOUT if node.asked else now
         if self.state.proposal:

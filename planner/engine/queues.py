@@ -127,8 +127,11 @@ class CallQueue:
         return node
 
     def take_clogged(self, budget: Budget) -> Node | None:
+        if (alone := self._next_alone) and not alone.result and budget.is_clogged(alone.spec):
+            self._next_alone = None
+            return alone
         for node in self._firsts():
-            if budget.is_clogged(node.spec.source or ""):
+            if budget.is_clogged(node.spec):
                 return self._lines[node.spec.source or ""].take()
         return None
 

@@ -161,6 +161,8 @@ class TurnState:
                 if not node.children:
                     self.calls += len(entry.items) * node.spec.calls_per_item
                     self._adopt(node, node.child_specs(len(entry.items)), node.revision)
+            case e.Delayed():
+                node.attempts[-1].started_at = entry.started_at
             case e.AttemptFailed():
                 self._end_attempt(node, entry.ended_at, entry.category, entry.message)
                 node.move("pending")

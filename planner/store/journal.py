@@ -24,11 +24,24 @@ class Head:
 
 def load(turn: str, *, unsealed: bool = False) -> tuple[TurnState, Head]:
     """`unsealed` gives the plan as it was typed, which must never be shown."""
+    entries, head = _read(turn, 0, unsealed)
+    return TurnState.replay(entries), head
+
+
+def catch_up(state: TurnState) -> Head:
+    """Apply, unsealed, what has been added since the state was loaded."""
+    (_, *added), head = _read(state.accepted.turn, state.seq - 1, unsealed=True)
+    for entry in added:
+        state.apply(entry)
+    return head
+
+
+def _read(turn: str, after: int, unsealed: bool) -> tuple[list[Entry], Head]:
     # One query, so that the epoch and the entries are of the same moment.
-    rows = list(_rows(turn, 0).values_list("body", "sealed", "hash", "turn__lease_epoch"))
+    columns = ("body", "sealed", "seq", "hash", "turn__lease_epoch")
+    rows = list(_rows(turn, after).values_list(*columns))
     bodies = ((unsealed and sealed and sealing.unseal(sealed)) or body for body, sealed, *_ in rows)
-    state = TurnState.replay(entry_from_json(json.loads(body)) for body in bodies)
-    return state, Head(state.seq, rows[-1][2], rows[-1][3])
+    return [entry_from_json(json.loads(body)) for body in bodies], Head(*rows[-1][2:])
 
 
 def entries_after(turn: str, seq: int) -> list[Entry]:

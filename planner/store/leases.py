@@ -1,11 +1,11 @@
 """Which worker runs which turn. Each takeover raises the epoch, which fences the last holder."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from planner.engine.statuses import UNFINISHED
 from planner.models import Turn, Worker
@@ -24,12 +24,24 @@ class Lease(NamedTuple):
     from_alert: bool
 
 
-def claim(
-    worker: str, most: int, most_alerts: int, held: Collection[str], only: str | None = None
-) -> list[Lease]:
-    """Lease up to `most` turns that nobody holds: people's before alerts', and oldest first."""
-    free = Turn.objects.filter(status__in=UNFINISHED, lease_until__lt=time.time())
-    wanted = (free.filter(id=only) if only else free).exclude(id__in=held)
+class Wish(NamedTuple):
+    most: int
+    most_alerts: int
+    held: Collection[str]
+    only: str | None
+    may_take_over: Callable[[], bool]
+    """A lease also runs out when nobody can write, and its holder must get time to renew it."""
+
+
+def claim(worker: str, wish: Wish) -> list[Lease]:
+    """Lease turns that nobody holds: people's before alerts', and oldest first."""
+    most, most_alerts, held, only, may_take_over = wish
+
+    def free() -> QuerySet[Turn]:
+        until = time.time() if may_take_over() else 1
+        return Turn.objects.filter(status__in=UNFINISHED, lease_until__lt=until)
+
+    wanted = (free().filter(id=only) if only else free()).exclude(id__in=held)
     ranked = wanted.annotate(from_alert=Q(origin="alert")).order_by("from_alert", "created_at")
     found = list(map(Lease._make, ranked.values_list("id", "lease_epoch", "from_alert")[:most]))
     people = sum(not lease.from_alert for lease in found)
@@ -39,9 +51,9 @@ def claim(
         return [
             lease._replace(epoch=lease.epoch + 1)
             for lease in found
-            if free.filter(id=lease.turn, lease_epoch=lease.epoch).update(
-                lease_epoch=lease.epoch + 1, **lease_columns(worker)
-            )
+            if free()
+            .filter(id=lease.turn, lease_epoch=lease.epoch)
+            .update(lease_epoch=lease.epoch + 1, **lease_columns(worker))
         ]
 
 

@@ -2,21 +2,23 @@
 
 import base64
 import json
+from contextvars import Context
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
-from planner.tools.redaction import redact
+from planner.tools.redaction import context_hiding, named_as_secrets, redact
 
 
 def redacted(body: dict[str, Any]) -> dict[str, Any]:
     """An entry as the journal shows it. Other kinds are redacted before they are made."""
     match body["kind"]:
         case "accepted":
-            shown = _redacted_keys(body, "question", "text", "params")
-            return shown | {"plan": _redacted_plan(body["plan"])}
+            hiding = hiding_params_of(body["plan"])
+            shown = hiding.run(_redacted_keys, body, "question", "text", "params")
+            return shown | {"plan": hiding.run(_redacted_plan, body["plan"])}
         case "extended":
             return _redacted_keys(_redacted_plan(body), "written")
         case "proposed":
@@ -28,6 +30,16 @@ def redacted(body: dict[str, Any]) -> dict[str, Any]:
             shown = _redacted_keys(body, "text") | ({"calls": calls} if calls else {})
             return {key: value for key, value in shown.items() if key != "carry"}
     return body
+
+
+def hiding_params_of(plan: dict[str, Any]) -> Context:
+    """A parameter named like a secret stays hidden wherever a reference takes its value."""
+
+    def params(own: dict[str, Any]) -> list[Any]:
+        inner = (params(branch["body"]) for branch in own["branches"] if "body" in branch)
+        return [own["params"], own["defaults"], *inner]
+
+    return context_hiding(named_as_secrets(params(plan)))
 
 
 def seal(body: dict[str, Any]) -> str:

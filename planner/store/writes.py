@@ -13,7 +13,7 @@ from planner.engine.record import chain_hash
 from planner.engine.state import TurnState
 from planner.models import Evidence, JournalEntry, Turn
 from planner.store import changes, digests, sealing
-from planner.store.journal import Head, load
+from planner.store.journal import Head, catch_up, load
 
 _STATUS_CHANGES = (e.Claimed, e.Released, e.Ended, e.Retried, e.Extended)
 
@@ -58,9 +58,10 @@ def commit(writes: Sequence[Write]) -> list[bool]:
 
 def amend(turn: str, request: Callable[[TurnState], list[e.Entry]]) -> None:
     """Apply a person's request. The lock orders it against the worker's writes."""
+    state, _ = load(turn, unsealed=True)  # a long replay must not hold the lock
     with transaction.atomic():
         Turn.objects.select_for_update().filter(id=turn).values_list("id").get()
-        state, head = load(turn, unsealed=True)
+        head = catch_up(state)
         if entries := request(state):
             _insert(prepare(state, head, entries))
     changes.announce(turn, for_worker=True)

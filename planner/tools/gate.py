@@ -115,7 +115,10 @@ async def _run(name: str, tool: Tool, ctx: ToolContext, arguments: dict[str, Any
 
 
 def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:  # its own __str__ is broken
+        return type(error).__name__
 
 
 def _seconds(value: object) -> float | None:

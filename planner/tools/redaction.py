@@ -5,6 +5,8 @@ import json
 import math
 import re
 import threading
+from collections.abc import Iterable
+from contextvars import Context, ContextVar, copy_context
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -25,6 +27,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 _lock = threading.Lock()
 _spellings: tuple[str, ...] = ()
+_hidden_here: ContextVar[tuple[str, ...]] = ContextVar("hidden_here", default=())
 
 
 def remember(secret: str) -> None:
@@ -32,9 +35,28 @@ def remember(secret: str) -> None:
     global _spellings
     if secret in _spellings:
         return
+    with _lock:
+        _spellings = _longest_first([*_spellings, *_spellings_of(secret)])
+
+
+def context_hiding(secrets: Iterable[str]) -> Context:
+    """What runs in it hides these as well. One turn's words must not blank out another's."""
+    context = copy_context()
+    context.run(_hidden_here.set, _longest_first(s for one in secrets for s in _spellings_of(one)))
+    return context
+
+
+def named_as_secrets(values: Any) -> list[str]:
+    """What is hidden only for its name, and so would show if it were copied elsewhere."""
+    redaction = Redaction()
+    redaction.data(values)
+    return redaction.named
+
+
+def _spellings_of(secret: str) -> set[str]:
     values = {secret, *(line.strip() for line in secret.splitlines() if len(line) >= 16)}
     values |= {unquote(match[2]) for match in credentials.URL_PASSWORD.finditer(secret)}
-    found = {
+    return {
         spelling
         for value in values
         if len(value) >= SHORTEST_SECRET
@@ -47,9 +69,11 @@ def remember(secret: str) -> None:
             base64.b64encode(value.encode()).decode().rstrip("="),
         )
     }
-    with _lock:
-        # Longest first, so that a secret which holds another is hidden whole.
-        _spellings = tuple(sorted({*_spellings, *found}, key=len, reverse=True))
+
+
+def _longest_first(spellings: Iterable[str]) -> tuple[str, ...]:
+    """So that a secret which holds another is hidden whole."""
+    return tuple(sorted(set(spellings), key=len, reverse=True))
 
 
 def redact_text(text: str) -> str:
@@ -65,6 +89,8 @@ class Redaction:
 
     def __init__(self) -> None:
         self.count = 0
+        self.named: list[str] = []
+        self._spellings = _spellings + _hidden_here.get()
         self._key_reach = 0
         self._clean: set[str] = set()
 
@@ -94,7 +120,7 @@ class Redaction:
         written = text
         if not text.isascii():
             text = _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
-        for spelling in _spellings:
+        for spelling in self._spellings:
             if spelling in text:
                 self.count += text.count(spelling)
                 text = text.replace(spelling, MASK)
@@ -139,6 +165,7 @@ class Redaction:
         if not isinstance(value, str | bytes | int) or credentials.NOT_A_VALUE.match(str(value)):
             return self.data(value, depth)
         self.count += 1
+        self.named.append(str(value))
         return MASK
 
     def _private_keys(self, text: str) -> str:

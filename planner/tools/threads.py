@@ -5,6 +5,7 @@ import inspect
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ async def run_blocking(function: Callable[..., T], /, *args: Any, **kwargs: Any)
         except BaseException as error:
             settled.set_result((None, error))
 
-    threading.Thread(target=work, name="call", daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[work], name="call", daemon=True).start()
     waiter = asyncio.wrap_future(settled)
     cancel: asyncio.CancelledError | None = None
     while not waiter.done():

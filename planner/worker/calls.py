@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import Context
 from dataclasses import replace
 from typing import Any
 
@@ -50,8 +51,11 @@ class RunningCall:
         start: Start,
         gate: Gate,
         grant: Callable[[int], int],
+        hiding: Context,
         on_end: Callable[["RunningCall"], None],
     ) -> None:
+        self.launched_at = time.time()
+        delay = machine.note_launch(start.slot, self.launched_at, self.launched_at)
         accepted, node, slot = machine.state.accepted, start.node, start.slot
         self.slot = slot
         self.outcome: Outcome | None = None
@@ -63,7 +67,7 @@ class RunningCall:
         self._inputs = Inputs(machine, node)
         self._ctx = ToolContext(
             window=node.window,
-            deadline=start.deadline,
+            deadline=start.deadline + delay,
             workspace=accepted.workspace,
             actor=accepted.actor,
             call_id=slot.call_id,
@@ -81,7 +85,9 @@ class RunningCall:
         )
         approved = bool(node.decision and node.decision.approved)
         loop = asyncio.get_running_loop()
-        self._task = loop.create_task(gate.call(call, self._ctx, grant, approved=approved))
+        self._task = loop.create_task(
+            gate.call(call, self._ctx, grant, approved=approved), context=hiding.copy()
+        )
         self._task.add_done_callback(self._ended)
         seconds = deadline_of(node) - time.time() + _BACKSTOP_SECONDS
         self._backstop = loop.call_later(seconds, self.stop)

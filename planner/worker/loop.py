@@ -17,13 +17,14 @@ from planner.engine.limits import Limits, alerts_share
 from planner.engine.rotation import hand_out
 from planner.store import changes, leases, writes
 from planner.store.threads import DatabaseThreads
-from planner.worker.heartbeat import beating
+from planner.worker.heartbeat import Heartbeat
 from planner.worker.runs import TurnRun, load_for_running
 from planner.worker.services import Services
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
+SLOW_COMMIT_SECONDS = 1.0
 
 
 class Worker:
@@ -36,6 +37,7 @@ class Worker:
         self._rotation: deque[TurnRun] = deque()
         self._only: str | None = None
         self._database = DatabaseThreads("journal")
+        self._heartbeat = Heartbeat(self._beat, self._sign_off)
         self._awake = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._stopping = False
@@ -56,7 +58,7 @@ class Worker:
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
         try:
-            with changes.listening(self._on_change), beating(self._beat, self._sign_off):
+            with changes.listening(self._on_change), self._heartbeat.beating():
                 while not self._stopping:
                     self._awake.clear()
                     await self._round()
@@ -103,9 +105,10 @@ class Worker:
         most, active = self._limits.max_active_turns, [r for r in self._rotation if r.is_active]
         if room := max(most - len(active), 0):
             for_alerts = alerts_share(most) - sum(run.from_alert for run in active)
-            claimed = await self._database.run(
-                leases.claim, self.name, room, for_alerts, self._leased(), self._only
+            wish = leases.Wish(
+                room, for_alerts, self._leased(), self._only, self._heartbeat.is_steady
             )
+            claimed = await self._database.run(leases.claim, self.name, wish)
             for lease in reversed(claimed):
                 self._take(lease)
         if not self._runs:
@@ -153,8 +156,12 @@ class Worker:
                 if write := run.prepare():
                     pending[run] = write
         if pending:
+            began = time.time()
             landed = await self._database.run(writes.commit, list(pending.values()))
             self._failing = None
+            if (waited := time.time() - began) > SLOW_COMMIT_SECONDS:
+                for machine in filter(None, (run.machine for run in self._rotation)):
+                    machine.note_outage(waited, "the database was busy", began + waited)
             for run, stored in zip(pending, landed, strict=True):
                 if not stored:
                     run.forget()

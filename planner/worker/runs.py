@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import Context
 from typing import Any
 
 from django.db import Error
@@ -15,7 +16,7 @@ from planner.engine.limits import Limits
 from planner.engine.machine import Machine, Round, Step
 from planner.engine.resolving import evidence_wanted
 from planner.engine.state import TurnState
-from planner.store import journal, trouble, writes
+from planner.store import journal, sealing, trouble, writes
 from planner.tools.redaction import redact, redact_text
 from planner.worker.calls import RunningCall
 from planner.worker.rounds import ModelRound
@@ -24,6 +25,7 @@ from planner.worker.services import Services
 logger = logging.getLogger(__name__)
 
 SECONDS_AFTER_FAULT = 5.0
+LONGEST_AFTER_FAULT = 600.0
 SECONDS_AFTER_OUTAGE = 0.5
 SECONDS_TO_ABANDON = 1.0
 
@@ -60,6 +62,8 @@ class TurnRun:
         self._outage: tuple[float, str] | None = None
         self._step: Step | None = None
         self._limits = Limits()
+        self._hiding = Context()
+        self._faults = 0
         self._bytes_used = 0
         self._bytes_lock = threading.Lock()
 
@@ -109,20 +113,26 @@ class TurnRun:
         except Exception as error:
             logger.exception("Turn %s cannot go on for now", self.turn)
             reason = f"the worker met an error of its own ({type(error).__name__}: {error})"
-            self.wait_out(time.time(), reason, SECONDS_AFTER_FAULT)
+            # Ever more slowly, since each new try may call a source again.
+            pause = min(SECONDS_AFTER_FAULT * 2 ** min(self._faults, 10), LONGEST_AFTER_FAULT)
+            self._faults += 1
+            self.wait_out(time.time(), reason, pause)
 
     def rebuild(self, loaded: Loaded, limits: Limits, now: float) -> None:
         state, self.head, evidence = loaded
         if self.head.epoch != self.epoch:
             self.lose_lease()
             return
-        machine = Machine(state, evidence, limits, redact)
+        hiding = self._hiding = sealing.hiding_params_of(state.accepted.plan)
+        machine = Machine(state, evidence, limits, lambda value: hiding.run(redact, value))
         if not self._claimed:
             machine.claim(self._worker, now)
             self._bytes_used = state.stored_bytes
         if self._outage:
             machine.note_outage(now - self._outage[0], self._outage[1], now)
         machine.resume(self._calls, now)
+        for slot, call in self._calls.items():
+            machine.note_launch(slot, call.launched_at, now)
         self.machine, self._limits, self.alarm = machine, limits, now
 
     def advance(self, now: float) -> None:
@@ -183,7 +193,8 @@ class TurnRun:
         if step.starts:
             gate = services.gate(machine.state.accepted.workspace)
             for start in step.starts:
-                self._calls[start.slot] = RunningCall(machine, start, gate, self._grant, self._end)
+                call = RunningCall(machine, start, gate, self._grant, self._hiding, self._end)
+                self._calls[start.slot] = call
         if any(isinstance(entry, Ended) for entry in step.entries):
             services.announce(machine.state)
         wanted = machine.rounds_wanted()

@@ -145,3 +145,16 @@ def test_a_skip_names_the_same_failure_whichever_came_first():
             found = turn.finish(name, Failure("not_found", name), 1)
         messages.add(found["c"]["error"]["message"])
     assert messages == {"Needs 'a', which failed: a"}
+
+
+def test_a_backoff_that_ends_between_two_ticks_still_has_its_alarm():
+    turn = Driver({"id": "a", "retries": 1})
+    turn.finish("a", Failure("unreachable", "down"), 1)
+    assert turn.alarm(5) < 5
+
+
+def test_a_slow_commit_does_not_use_up_the_calls_timeout():
+    turn = Driver({"id": "a", "timeout": 2})
+    turn.machine.note_launch(turn.slots["a"], START + 4, START + 4)
+    assert turn.at(5)["a"]["status"] == "running"
+    assert turn.finish("a", success(1), 5.5)["a"]["duration_ms"] == 1500

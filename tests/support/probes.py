@@ -113,6 +113,16 @@ def block(ctx: ToolContext, name: str) -> Any:
     return {"name": name}
 
 
+@tool(side_effect_level="read_only")
+def block_alone(ctx: ToolContext, name: str) -> Any:
+    return block(ctx, name)
+
+
+@read_only
+async def block_the_loop(ctx: ToolContext, name: str) -> Any:
+    return block(ctx, name)
+
+
 @read_only
 async def stubborn(ctx: ToolContext, name: str) -> Any:
     """Like `hold`, but swallows every cancel."""

@@ -6,8 +6,8 @@ import pytest
 from django.db import connection
 
 from planner.engine.encoding import digest
-from planner.models import Evidence, JournalEntry
 from planner.engine.record import chain_hash
+from planner.models import Evidence, JournalEntry
 from tests.support import turns
 from tests.support.plans import PROBES, branch, by_id, each, plan
 
@@ -108,3 +108,21 @@ def test_the_journal_is_a_hash_chain_that_covers_the_evidence():
     found = document["branches"][0]
     assert found["sha256"] == digest(found["data"])
     assert JournalEntry.objects.filter(body__contains=found["sha256"]).exists()
+
+
+def test_a_secret_parameter_stays_hidden_in_its_own_turn_wherever_it_goes(configure, probe):
+    inner = plan(branch("b", "block", {"name": "${{ params.word }}"}), params={"word": None})
+    configure(playbooks={"inner": inner})
+    probe.open("open-sesame")
+    document = turns.run(
+        plan(
+            branch("a", "echo", {"value": ["is ${{ params.password }}"] * 2000}),
+            {"id": "book", "playbook": "inner", "args": {"word": "${{ params.password }}"}},
+            question="Is ${{ params.password }} right?",
+        ),
+        params={"password": "open-sesame"},
+    )
+    assert document["status"] == "succeeded" and "open-sesame" in probe.started()
+    assert "open-sesame" not in "\n".join(connection.connection.iterdump())
+    other = turns.run(plan(branch("a", "echo", {"value": "open-sesame"})))
+    assert by_id(other)["a"]["data"] == "open-sesame"

@@ -1,13 +1,14 @@
 """Trouble of our own is never a tool's failure."""
 
 import resource
+import time
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, transaction
 
-from planner.store import journal, trouble, writes
+from planner.store import journal, leases, trouble, writes
 from planner.tools import gate
-from planner.worker import runs
+from planner.worker import heartbeat, runs
 from tests.support import turns
 from tests.support.plans import branch, by_id, plan, statuses
 from tests.support.programs import eventually
@@ -85,3 +86,45 @@ def test_a_fault_in_the_workers_own_code_holds_up_only_its_turn(worker, monkeypa
 
     monkeypatch.setattr(gate, "pack", pack)
     assert turns.ended(turn)["status"] == "succeeded"
+
+
+def test_a_commit_that_waits_for_the_lock_is_not_the_next_calls_timeout(worker, probe):
+    turn = turns.submit(plan(branch("a"), branch("b", "echo", depends_on="a", timeout=1.5)))
+    probe.wait_for("a")
+    with transaction.atomic():
+        probe.open("a")
+        eventually(probe.ended)
+        time.sleep(2.5)
+    assert statuses(turns.ended(turn)) == {"a": "succeeded", "b": "succeeded"}
+
+
+def test_a_lease_that_ran_out_while_nobody_could_write_stays_with_its_holder(
+    start_worker, probe, monkeypatch
+):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 3)
+    monkeypatch.setattr(leases, "RENEW_SECONDS", 0.5)
+    start_worker()
+    turn = turns.submit(plan(branch("a")))
+    probe.wait_for("a")
+    for _ in range(3):
+        start_worker()
+    with transaction.atomic():
+        time.sleep(4)
+    probe.open("a")
+    assert by_id(turns.ended(turn))["a"]["attempts"] == 1
+
+
+def test_a_worker_whose_loop_is_blocked_says_where_and_lets_another_take_over(
+    start_worker, probe, monkeypatch, caplog
+):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 2)
+    monkeypatch.setattr(leases, "RENEW_SECONDS", 0.3)
+    monkeypatch.setattr(heartbeat, "SECONDS_TO_BE_STUCK", 1)
+    start_worker()
+    turn = turns.submit(plan(branch("a", "block_the_loop")))
+    probe.wait_for("a")
+    start_worker()
+    probe.wait_for("a", times=2)
+    probe.open("a")
+    assert turns.ended(turn)["status"] == "succeeded"
+    assert "in block_the_loop" in caplog.text

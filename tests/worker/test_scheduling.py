@@ -225,3 +225,10 @@ def test_turns_past_the_active_limit_wait_in_the_queue(configure, probe):
     probe.open("a")
     turns.ended(second)
     assert probe.overlaps() == [["a"], ["b"]]
+
+
+def test_a_sequential_call_that_never_stops_does_not_starve_later_turns():
+    turns.run(plan(branch("stuck", "block_alone", timeout=0.1)))
+    later = turns.run(plan(branch("again", "block_alone"), branch("other", "echo")))
+    assert by_id(later)["again"]["error"]["category"] == "circuit_open"
+    assert by_id(later)["other"]["status"] == "succeeded"
