@@ -42,7 +42,8 @@ function read(plot, time) {
   const moment = `${new Date(time * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
   const readout = plot.querySelector(".readout");
   readout.replaceChildren(element("div", "muted", moment), ...rows);
-  readout.classList.toggle("left", share > 0.5);
+  readout.style.left = share > 0.5 ? "" : `calc(${share * 100}% + 10px)`;
+  readout.style.right = share > 0.5 ? `calc(${100 - share * 100}% + 10px)` : "";
   readout.hidden = false;
   for (const end of ["x1", "x2"]) plot.querySelector(".cursor").setAttribute(end, `${share * 100}%`);
 }

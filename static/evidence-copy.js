@@ -48,7 +48,8 @@ function neighbour(fields, from, key) {
   if (key === "ArrowRight") return fields[index + 1];
   const onward = key === "ArrowDown" ? fields.slice(index + 1) : fields.slice(0, index).reverse();
   const rowOf = (field) => field.closest("tr, li, p");
-  const next = onward.find((field) => rowOf(field) !== rowOf(from));
+  const isPassed = (field) => (from.closest("li") ? rowOf(field) === rowOf(from) : rowOf(from)?.contains(field));
+  const next = onward.find((field) => !isPassed(field));
   const column = (field) => field.closest("td")?.cellIndex;
   return onward.find((f) => next && rowOf(f) === rowOf(next) && column(f) === column(from)) ?? next;
 }

@@ -11,7 +11,7 @@ def provenance_of(node: Node) -> dict[str, Any]:
     relations = {
         "Items from": spec.items_from,
         "Arguments from": spec.args_from,
-        "Needed to succeed": [name for name in spec.depends_on if name not in read],
+        "Depended on": [name for name in spec.depends_on if name not in read],
         "Came after": [name for name in spec.after if name not in read],
     }
     return {

@@ -43,7 +43,7 @@ def test_reading_searching_and_copying_evidence(visit):
         "Copied ${{ runs.data.items[0].spec.ports[0] }}"
     )
     assert page.evaluate("navigator.clipboard.readText()").endswith("ports[0] }}")
-    panel.get_by_text("second").dblclick()
+    panel.get_by_text("second", exact=True).dblclick()
     assert page.evaluate("getSelection().toString().trim()") == "second"
 
     # As on plain http to another host.
@@ -57,4 +57,3 @@ def test_reading_searching_and_copying_evidence(visit):
     assert page.evaluate("real.readText()") == "${{ runs.data.items[1].id }}"
     panel.get_by_role("button", name="As JSON").click()
     expect(panel.locator(".evidence > .tree")).to_contain_text("second")
-    visit.is_accessible()

@@ -97,9 +97,9 @@ def test_a_log_starts_at_its_newest_and_is_searched_whole():
     data = {"lines": [{"text": f"line {n}"} for n in range(2000)]}
     data["lines"][3] = {"text": "Disk (full)", "labels": {"pod": "web-1"}}
     view = view_of("logs", data)
-    assert [line["number"] for line in view["lines"]] == list(range(1801, 2001))
+    assert [line["number"] for line in view["lines"]] == list(range(1800, 2000))
     assert view["extent"] == "1 to 200 of 2,000 lines, from the newest"
-    assert view_of("logs", data, page="99")["lines"][0]["number"] == 1
+    assert view_of("logs", data, page="99")["lines"][0]["number"] == 0
     assert '[3].text">Disk <mark>(full</mark>)' in shown("logs", data, search="(FULL")
     assert view_of("logs", data, search="web-1")["extent"] == "1 of 2,000 lines match"
 
@@ -117,7 +117,7 @@ def test_levels_are_read_from_labels_and_common_formats():
     }
     data = {"lines": [*({"text": text} for text in lines), {"labels": {"level": "WARN"}}]}
     assert [line["level"] for line in view_of("logs", data)["lines"]] == [*lines.values(), "warn"]
-    assert [line["number"] for line in view_of("logs", data, level="warn")["lines"]] == [5, 9]
+    assert [line["number"] for line in view_of("logs", data, level="warn")["lines"]] == [4, 8]
 
 
 @pytest.mark.parametrize("missing", [[[NOON + 120, None]], []])
@@ -192,6 +192,11 @@ def test_a_span_is_placed_by_its_offset_and_duration():
     ]
     child = view_of("traces", {"items": spans})["spans"][1]
     assert (child["left"], child["width"], child["indent"]) == ("25.00", "50.00", 10)
+
+
+def test_a_few_short_members_are_shown_in_the_cell():
+    page = shown("table", {"items": [{"labels": {"pod": "web-1"}}]})
+    assert 'pod=<span data-ref="a.data.items[0].labels.pod">web-1</span>' in page
 
 
 def test_a_nested_value_is_reached_by_its_address():

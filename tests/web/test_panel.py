@@ -24,7 +24,7 @@ def panel(signed_in, worker, configure):
 
 
 def words(page):
-    return " ".join(html.unescape(strip_tags(page.replace("</dt>", ": "))).split())
+    return " ".join(html.unescape(strip_tags(page.replace("</dt>", ": ").replace("</dd>", " "))).split())
 
 
 def test_a_copied_reference_works_in_a_plan_also_for_a_child_of_groups(panel):
@@ -66,7 +66,7 @@ def test_provenance_tells_inputs_from_ordering_and_lists_each_attempt(panel):
     others = [branch(name, "echo", {"value": value}) for name, value in values.items()]
     page = words(panel(turns.run(plan(*others, reader | {"retries": 1}))["id"], "reader/0"))
     assert (
-        "Items from: names Arguments from: reason Needed to succeed: gate Came after: earlier"
+        "Items from: names Arguments from: reason Depended on: gate Came after: earlier"
     ) in page
     assert "Part of: reader for the item one Source: probe" in page
     assert len(re.findall(r"Attempt \d: .*?, for [\d.]+m?s: unreachable no route", page)) == 2

@@ -105,7 +105,7 @@ class Field:
         if self.size > _MOST_INLINE or not all(member._is_short() for member in first):
             return self.folded(self.preview)
         is_named = isinstance(self.value, dict)
-        chips = ((f"{member.name}=" if is_named else "", member) for member in first)
+        chips = ((f"{member.name}=" if is_named else "", member.as_text()) for member in first)
         return format_html_join(" ", '<span class="chip">{}{}</span>', chips)
 
     def as_text(self, longest: int = LONGEST_TEXT) -> SafeString:

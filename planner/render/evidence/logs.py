@@ -40,11 +40,11 @@ def logs(lines: Field, asked: Asked) -> View:
         index
         for index in reversed(range(lines.size))
         if asked.level in ("", levels[index])
-        and (asked.finds(lines.value[index].get("text")) or _has_label(lines.value[index], asked))
+        and asked.finds([lines.value[index].get("text"), lines.value[index].get("labels")])
     ]
     page = asked.page_of(newest_first, LINES_PER_PAGE)
     shown: list[View] = [
-        lines.member(index).pick("time text labels") | {"level": levels[index], "number": index + 1}
+        lines.member(index).pick("time text labels") | {"level": levels[index], "number": index}
         for index in reversed(page.object_list)
     ]
     for line in shown:
@@ -64,10 +64,6 @@ def logs(lines: Field, asked: Asked) -> View:
         "extent": extent(page, lines.size, "lines")
         + (", from the newest" * page.has_other_pages()),
     }
-
-
-def _has_label(line: dict[str, Any], asked: Asked) -> bool:
-    return asked.finds(line.get("labels"))
 
 
 def _levels(lines: list[dict[str, Any]]) -> Iterator[str]:
