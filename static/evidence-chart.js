@@ -34,7 +34,7 @@ function read(plot, time) {
     .filter(({ point }) => point && away(point) <= chart.span * REACH)
     .sort((a, b) => b.point[1] - a.point[1]);
   const rows = found.slice(0, MOST_VALUES).map(({ look, name, point }) => {
-    const value = element("strong", "", `${+point[1].toPrecision(10)} `);
+    const value = element("strong", "", `${point[1].toLocaleString("en", { maximumSignificantDigits: 10 })} `);
     return element("div", "", element("span", look), value, name);
   });
   if (found.length > MOST_VALUES) rows.push(`and ${found.length - MOST_VALUES} lower`);

@@ -24,7 +24,9 @@ def panel(signed_in, worker, configure):
 
 
 def words(page):
-    return " ".join(html.unescape(strip_tags(page.replace("</dt>", ": ").replace("</dd>", " "))).split())
+    return " ".join(
+        html.unescape(strip_tags(page.replace("</dt>", ": ").replace("</dd>", " "))).split()
+    )
 
 
 def test_a_copied_reference_works_in_a_plan_also_for_a_child_of_groups(panel):

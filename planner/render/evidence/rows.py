@@ -11,6 +11,7 @@ from planner.render.evidence.paging import Asked, View, extent
 ROWS_PER_PAGE = 50
 MOST_COLUMNS = 16
 _DEEPEST_INDENT = 16
+_LONGEST_CELL = 140
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[-+]\d\d:\d\d)")
 
@@ -46,7 +47,7 @@ def _cell(field: Field) -> tuple[str, str]:
     if field.key == "time" or (isinstance(value, str) and _TIME.fullmatch(value)):
         return "brief", field.as_time()
     if field.size or (isinstance(value, str) and len(value) > 40):
-        return "long", str(field)
+        return "long", str(field) if field.size else field.as_text(_LONGEST_CELL)
     return "brief", "" if value in (None, "") else str(field)
 
 
