@@ -63,7 +63,7 @@ def test_a_page_is_right_after_a_reload_back_and_a_lost_connection(visit, instal
 def test_the_form_previews_loses_nothing_and_a_missing_worker_is_said(visit, installation):
     installation.configure()
     page = visit.begin("--no-worker")
-    expect(page.locator(".notice")).to_contain_text("No worker is running")
+    expect(page.locator(".notice:visible")).to_contain_text("No worker is running")
     page.get_by_role("link", name="New plan").click()
     wrong = "\nbranches:\n- id: a\n  tool: probe.ecko\n# </textarea>"
     page.fill("#plan", wrong)
@@ -86,7 +86,7 @@ def test_the_form_previews_loses_nothing_and_a_missing_worker_is_said(visit, ins
     page.fill("#plan", wrong.replace("ecko", "echo"))
     expect(page.locator("#preview [data-branch=a]")).to_be_visible()
     visit.press("Run the plan")
-    expect(page.locator("#notice")).to_contain_text("No worker is running")
+    expect(page.locator(".notice:visible")).to_contain_text("No worker is running")
     installation.worker()
     visit.sees_turn("succeeded")
     expect(page.locator("#notice")).to_be_hidden()
