@@ -12,6 +12,9 @@ from planner.tools import ToolContext
 Branch = Mapping[str, Any]
 """As the turn document shows it."""
 
+NO_SERIES, NO_LINES = "No series to judge", "No lines to group"
+"""How the summary of an analysis begins when its input was empty, which the timeline passes on."""
+
 Moment = Annotated[
     Annotated[datetime, BeforeValidator(parse_time), WithJsonSchema({"type": ["string", "number"]})]
     | None,

@@ -174,11 +174,12 @@ branches:
     tool: analyze.patterns
     optional: true
     after: [shifts, pod-logs, loki-logs, loki-app-logs, search-logs, file-logs]
-    args: {at: "${{ shifts.data.items[0].onset || params.at || `null` }}"}
+    # Only a rise dates the trouble: errors or latency that fell are a recovery.
+    args: {at: "${{ (shifts.data.items[?change=='rose'].onset | [0]) || params.at || `null` }}"}
 
   - id: timeline
     objective: Line up the changes against the first symptom
     tool: analyze.timeline
     after: [alerts, error-rate, latency, queries, deploys, pulls, github-commits, commits, rollouts,
             pod-events, pod-logs, loki-logs, loki-app-logs, search-logs, file-logs, shifts, patterns]
-    args: {at: "${{ params.at || shifts.data.items[0].onset }}"}
+    args: {at: "${{ params.at || (shifts.data.items[?change=='rose'].onset | [0]) }}"}

@@ -49,6 +49,7 @@ async def test_a_row_through_the_gate():
         "count": 1,
         "new": True,
         "surging": False,
+        "onset": minute(1),
         "first": minute(1),
         "last": minute(1),
         "example": "ERROR disk 7 is full",

@@ -156,3 +156,20 @@ def test_yesterday_does_not_stand_in_for_a_failed_today():
 
 def test_no_lines_says_where_it_looked():
     assert patterns(context(branch("now", []))).summary == "No lines to group in now"
+
+
+@pytest.mark.parametrize("at", [AT, None])
+def test_a_change_is_dated_by_its_start(at):
+    onsets = {row["template"]: row["onset"] for row in rows(INCIDENT, at=at)}
+    assert onsets == {
+        "ERROR pool is empty": line(55, "")["time"],
+        "retrying": line(50, "")["time"],
+        "served": None,
+    }
+
+
+def test_a_surge_older_than_the_lines_has_no_onset():
+    now = branch("now", steady("retrying", each_minute=20))
+    then = branch("then", steady("retrying", -1440, -1380), YESTERDAY)
+    [row] = patterns(context(now, then)).data["items"]
+    assert (row["surging"], row["onset"]) == (True, None)

@@ -3,9 +3,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from planner.analysis.patterns import patterns
+from planner.analysis.shifts import shifts
 from planner.analysis.timeline import timeline
 from planner.engine.windows import format_time
 from planner.tools import ToolContext, ToolError, Window
+from tests.analysis.test_shifts import context
 
 END = datetime(2026, 3, 1, 12, tzinfo=UTC)
 BAD, OLD, NEW = (letter * 7 + "0" * 33 for letter in "abc")
@@ -211,3 +214,65 @@ def test_a_large_input_is_cut_around_the_symptom():
 def test_it_needs_prerequisites():
     with pytest.raises(ToolError, match="`after`"):
         run()
+
+
+def moved(minutes, name, change):
+    row = {"series": {"__name__": name}, "onset": ago(minutes), "before": 5, "after": 9}
+    return branch("moved", [row | {"change": change}], "table")
+
+
+def test_a_difference_from_the_baseline_has_no_start():
+    result = run(moved(359, "load", "differs"), branch("deploys", [deploy(360, BAD)]))
+    assert (result.data["first_symptom"], result.data["suspects"]) == (None, [])
+    assert result.summary.endswith("load was already 9, against 5 in the baseline")
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "is_symptom"),
+    [
+        ("error-rate", "fell", False),
+        ("request_duration_seconds", "fell", False),
+        ("success_ratio", "rose", False),
+        ("error-rate", "rose", True),
+        ("latency", "vanished", True),
+        ("success_ratio", "fell", True),
+        ("requests", "fell", True),
+        ("error_budget", "fell", True),
+        ("request_duration_seconds_count", "fell", True),
+        ("pods_not_ready", "rose", True),
+    ],
+)
+def test_an_improvement_is_no_symptom(name, change, is_symptom):
+    result = run(moved(20, name, change), branch("deploys", [deploy(22, BAD)]))
+    assert suspects(result) == (["Deploy"] if is_symptom else [])
+    assert len(result.data["items"]) == 2
+
+
+def test_a_surge_is_dated_by_its_onset():
+    rows = [pattern("timed out", 300, 1, new=False, surging=True, onset=ago(20))]
+    assert run(branch("patterns", rows, "table")).data["first_symptom"]["time"] == ago(20)
+
+
+def metrics(name, *values):
+    many = [{"labels": {}, "points": [[1, value]]} for value in values]
+    return branch(name, [], "metrics", data={"series": many}, summary="Nothing matched")
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        metrics("void"),
+        metrics("void", None),
+        branch("void", [], "logs", data={"lines": []}, summary="No lines"),
+        branch("void", [], "table", summary=shifts(context(), series=[]).summary),
+        branch("void", [], "table", summary=patterns(context(), lines=[]).summary),
+    ],
+)
+def test_empty_evidence_is_not_good_news(empty):
+    alone = run(empty, branch("alerts", []))
+    assert alone.summary.startswith("Cannot tell whether all is well, since void came back empty")
+    assert alone.data["missing"] == [
+        {"branch": "void", "status": "empty", "reason": empty["summary"]}
+    ]
+    assert run(empty, metrics("full", 0)).summary.endswith("what came back empty: void")
+    assert run(empty, shift(20)).summary.endswith("Empty: void")

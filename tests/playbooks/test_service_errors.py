@@ -26,6 +26,8 @@ def metrics(tmp_path_factory):
         'http_requests_total{job="by-job",status="503"}': counter(1, 30),
         'http_requests_total{service="healthy",code="200"}': counter(100, 100),
         'http_requests_total{service="healthy",code="500"}': counter(1, 1),
+        'http_requests_total{service="mended",code="200"}': counter(70, 100),
+        'http_requests_total{service="mended",code="500"}': counter(30, 1),
         'calls_total{app="renamed",result="200"}': counter(100, 70),
         'calls_total{app="renamed",result="500"}': counter(1, 30),
         'http_request_duration_seconds_bucket{service="slow",le="0.1"}': counter(99, 10),
@@ -99,6 +101,17 @@ def test_a_healthy_service_has_no_suspects_despite_a_deploy(sources, play, tmp_p
     found = play("service-errors", service="healthy")
     assert found["error-rate"]["data"]["series"]
     assert found["timeline"]["summary"].startswith("No symptom")
+
+
+def test_a_deploy_that_ended_the_errors_is_no_suspect(sources, play):
+    found = play("service-errors", service="mended")
+    assert found["shifts"]["data"]["items"][0]["change"] == "fell"
+    assert suspects(found) == []
+
+
+def test_metrics_of_other_names_are_not_taken_for_health(sources, play):
+    summary = play("service-errors", service="renamed")["timeline"]["summary"]
+    assert summary.startswith("Cannot tell whether all is well, since error-rate, latency")
 
 
 def test_metrics_are_the_only_source_needed(metrics, configure, play):

@@ -7,10 +7,11 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from planner.analysis.inputs import Moment
+from planner.analysis.inputs import NO_LINES, Moment
 from planner.analysis.patterns.entries import Entry, entries_of
 from planner.analysis.patterns.logs import Log, choose_logs
 from planner.analysis.patterns.novelty import Change, Judge, Span
+from planner.analysis.patterns.onset import surge_onset
 from planner.analysis.patterns.pacing import until_cancelled
 from planner.analysis.patterns.templates import Template, templates_of
 from planner.engine.problems import counted, listed, shorten
@@ -54,6 +55,7 @@ class _Finding:
         "items[].count": "How often it was logged; a stack trace counts once",
         "items[].new": "Whether it was not seen before `at` or in the baseline",
         "items[].surging": "Whether it was seen before, but now comes at 3 times the rate or more",
+        "items[].onset": "When it appeared or began to surge; null if the lines do not show that",
         "items[].first": "The time of its first line, or null",
         "items[].last": "The time of its last line, or null",
         "items[].example": "Its first line, with the stack trace if it has one",
@@ -127,7 +129,7 @@ def patterns(
 def _summary(found: list[_Finding], logs: list[Log], against: str) -> str:
     if not found:
         names = listed(log.branch for log in logs if log.branch)
-        return f"No lines to group in {names or 'the input'}"
+        return f"{NO_LINES} in {names or 'the input'}"
     changes = [finding.change for finding in found]
     lines = counted(sum(len(log.lines) for log in logs), "line")
     return (
@@ -141,11 +143,15 @@ def _row(finding: _Finding, entries: list[Entry], owners: list[_Part]) -> dict[s
     times = [entry.time for entry, _ in members if entry.time is not None]
     first, part = min(members, key=lambda member: member[0].time or float("inf"))
     example = "\n".join(part.log.lines[index][0] for index in first.lines)
+    onset = min(times, default=None) if finding.change == "new" else None
+    if finding.change == "surging":
+        onset = surge_onset(times, {part.span for _, part in members})
     return {
         "template": _cut(finding.template.text, _MAX_TEMPLATE),
         "count": len(members),
         "new": finding.change == "new",
         "surging": finding.change == "surging",
+        "onset": None if onset is None else format_time(onset),
         "first": format_time(min(times)) if times else None,
         "last": format_time(max(times)) if times else None,
         "example": _cut(example, _MAX_EXAMPLE),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from planner.analysis.shifts.events import events_in, is_rarely_raised
 from planner.analysis.shifts.model import (
     MIN_HISTORY,
     MIN_LASTING,
@@ -27,7 +28,9 @@ def level_shifts(series: Series) -> list[Shift]:
     values, times, count = series.values, series.times, len(series.values)
     if not series.can_be_judged or values.min() == values.max():
         return []
-    smooth = running_median(values)
+    if not series.per_second and is_rarely_raised(values):
+        return []
+    smooth, events = running_median(values), events_in(series)
     history = max(MIN_HISTORY, count // 20)
     found: dict[int, Shift] = {}
     tried: set[tuple[int, int]] = set()
@@ -37,6 +40,8 @@ def level_shifts(series: Series) -> list[Shift]:
         if (start, end) in tried or end - start < MIN_LASTING or start < history:
             continue
         tried.add((start, end))
+        if events and events.could_be_chance(start, end):
+            continue
         move = judge(values, start, end)
         if move is None or any(_undoes(move, start, width, *each) for each in recoveries):
             continue

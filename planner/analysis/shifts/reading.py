@@ -130,7 +130,8 @@ def _read(written: Written, branch: Branch | None) -> Series:
     series = Series(labels, times, values, span)
     if branch:
         series = replace(series, branch=branch["id"], query=_query(branch), window=_window(branch))
-    return _as_rate(series) if series.can_be_judged and _is_counter(values) else series
+    is_counter = series.can_be_judged and (_is_named_counter(series) or _is_counter(values))
+    return _as_rate(series) if is_counter else series
 
 
 def _columns(points: list[Any], labels: Written) -> tuple[Values, Values]:
@@ -145,6 +146,12 @@ def _columns(points: list[Any], labels: Written) -> tuple[Values, Values]:
         "invalid_arguments",
         f"Each point of the series {quoted(labels)} must be [unix seconds, number or null]",
     )
+
+
+def _is_named_counter(series: Series) -> bool:
+    """One that is seldom raised looks like a gauge. OpenMetrics ends its name in `_total`."""
+    is_named = str(series.labels.get("__name__")).endswith("_total")
+    return is_named and bool((np.diff(series.values) >= 0).all())
 
 
 def _is_counter(values: Values) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from planner.analysis.inputs import NO_SERIES
 from planner.analysis.shifts.model import MIN_HISTORY, MIN_LASTING, Shift
 from planner.analysis.shifts.presence import extent_of
 from planner.analysis.shifts.reading import Evidence
@@ -25,6 +26,8 @@ def tabulate(
     total = len(evidence.current)
     if rows:
         summary = f"{len(ranked):,} of {total:,} series shifted. Strongest: {_describe(rows[0])}"
+    elif not total:
+        summary = NO_SERIES
     else:
         near = "" if at is None else f" around {_clock(format_time(at))}"
         against = ", compared with the baseline" if evidence.baseline else ""

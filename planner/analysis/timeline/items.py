@@ -20,6 +20,8 @@ class Item:
     branch: str
     until: float | None = None
     """When a symptom was last seen; None if it is not known to have ended."""
+    began_earlier: bool = False
+    """Whether `time` is only where the evidence starts."""
     sha: str | None = None
     shipped: tuple[str, ...] = ()
     """The hashes, whole or short, that a change names."""

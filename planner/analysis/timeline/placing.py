@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, get_args
 
 from planner.analysis.inputs import Branch
+from planner.analysis.timeline.direction import is_improvement
 from planner.analysis.timeline.items import CODE, Item, Role
 from planner.engine.problems import counted, shorten
 from planner.engine.windows import parse_time
@@ -68,9 +69,14 @@ def _shift(row: Row, branch: str) -> Item | None:
     name = labels.pop("__name__", None) or row.get("branch") or "A series"
     which = ", ".join(f"{key}={value}" for key, value in labels.items())
     subject = shorten(f"{name} ({which})" if which else str(name), 150)
-    title = f"{subject} went from {_number(row['before'])} to {_number(row['after'])}"
-    title += " a second" if row.get("per_second") else ""
-    return Item(time, title, "shift", "symptom", branch, until=_seconds(row.get("ended")))
+    before, after = _number(row["before"]), _number(row["after"])
+    unit = " a second" if row.get("per_second") else ""
+    if row.get("change") == "differs":
+        title = f"{subject} was already {after}{unit}, against {before} in the baseline"
+        return Item(time, title, "shift", "symptom", branch, began_earlier=True)
+    role: Role = "context" if is_improvement(str(name), row.get("change")) else "symptom"
+    title = f"{subject} went from {before} to {after}{unit}"
+    return Item(time, title, "shift", role, branch, until=_seconds(row.get("ended")))
 
 
 def _pattern(row: Row, branch: Branch) -> Item | None:
@@ -88,7 +94,9 @@ def _surge(
     row: Row, branch: Branch, first: float | None, last: float | None
 ) -> tuple[str, float | None]:
     """A surging pattern may have been there all along, so its first line does not date it."""
-    began = _seconds(row.get("onset") or branch["args"].get("at"))
+    if onset := _seconds(row.get("onset")):
+        return "Surging in logs", onset
+    began = _seconds(branch["args"].get("at"))
     if began is None:
         return "Surging in logs by this time", last
     return "Surging in logs", first if first and first >= began - _METRICS_LAG else began

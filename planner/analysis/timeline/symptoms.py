@@ -21,7 +21,7 @@ def set_aside(items: list[Item], window_start: float) -> list[Item]:
     for item in _symptoms(items):
         if item.kind == "run" and last_pass.get(item.pipeline, 0) > item.time:
             item.role = "context"
-        elif item.time < window_start and item.kind != "run":
+        elif item.began_earlier or (item.time < window_start and item.kind != "run"):
             item.role = "context"
             earlier.append(item)
     # A failed build breaks nothing that is running, so it counts only where it is the trouble.

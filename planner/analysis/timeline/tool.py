@@ -2,9 +2,9 @@
 
 from heapq import nsmallest
 from itertools import islice
-from typing import Any
 
 from planner.analysis.inputs import Branch, Moment, leaves
+from planner.analysis.timeline.gaps import absence, is_empty, is_signal
 from planner.analysis.timeline.items import CODE, Item
 from planner.analysis.timeline.placing import items_of, rows_of
 from planner.analysis.timeline.suspects import LONGEST_LEAD, Suspect, rank
@@ -33,7 +33,7 @@ _OUTPUT = {
     "suspects[].lead_seconds": "How long before the trouble it came",
     "suspects[].why": "Why it is a suspect; the most likely comes first",
     "missing[].branch": "A prerequisite that gave no evidence",
-    "missing[].status": "How it ended",
+    "missing[].status": "How it ended, or `empty` for metrics or logs that held nothing",
     "missing[].reason": "Why",
 }
 
@@ -54,7 +54,8 @@ def timeline(ctx: ToolContext, at: Moment = None) -> Result:
     began = symptom.time if symptom else stated
     ranked = list(islice(rank(items, began, symptom), MAX_SUSPECTS + 1)) if began else []
     suspects = ranked[:MAX_SUSPECTS]
-    missing = [_absence(branch) for branch in leaves(ctx) if branch["status"] != "succeeded"]
+    failed = [branch for branch in leaves(ctx) if branch["status"] != "succeeded"]
+    empty = [branch for branch in leaves(ctx) if is_empty(branch)]
 
     centre = began or ctx.window.end.timestamp()
     named = {symptom, *(suspect.item for suspect in suspects)}
@@ -67,13 +68,17 @@ def timeline(ctx: ToolContext, at: Moment = None) -> Result:
             s.item.to_json() | {"lead_seconds": round(centre - s.item.time, 3), "why": s.why}
             for s in suspects
         ],
-        "missing": missing,
+        "missing": [absence(branch) for branch in empty + failed],
     }
     summary = _verdict(symptom, began, suspects, earlier)
     if len(ranked) > MAX_SUSPECTS:
         summary += f". Only the first {MAX_SUSPECTS} suspects are listed"
-    if missing:
-        summary += f". Without: {listed(absence['branch'] for absence in missing)}"
+    if empty and symptom:
+        summary += f". Empty: {_names(empty)}"
+    elif empty:
+        summary = _in_doubt(ctx, summary, empty)
+    if failed:
+        summary += f". Without: {_names(failed)}"
     cuts = [f"{counted(undated, 'item')} with no readable time"] if undated else []
     if more := len(items) - len(kept):
         cuts.append(f"{counted(more, 'item')} furthest from {format_time(centre)[:19]}Z")
@@ -97,9 +102,15 @@ def _gather(ctx: ToolContext) -> tuple[list[Item], int]:
     return sorted(found.values(), key=lambda item: item.time), undated
 
 
-def _absence(branch: Branch) -> dict[str, Any]:
-    reason = (branch["error"] or {}).get("message", "")
-    return {"branch": branch["id"], "status": branch["status"], "reason": reason}
+def _names(branches: list[Branch]) -> str:
+    return listed(branch["id"] for branch in branches)
+
+
+def _in_doubt(ctx: ToolContext, verdict: str, empty: list[Branch]) -> str:
+    """Having seen no symptom says little about what came back empty."""
+    if any(is_signal(branch) and not is_empty(branch) for branch in leaves(ctx)):
+        return f"{verdict}. Trouble would not show in what came back empty: {_names(empty)}"
+    return f"Cannot tell whether all is well, since {_names(empty)} came back empty. {verdict}"
 
 
 def _verdict(
