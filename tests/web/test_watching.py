@@ -18,7 +18,7 @@ def drawn(html):
 
 
 @tool(side_effect_level="read_only", parallel_safe=True, evidence_type="events")
-def events() -> dict:
+def events(ctx) -> dict:
     def ago(minutes):
         return (now - timedelta(minutes=minutes)).isoformat()
 
