@@ -27,8 +27,11 @@ def terms_in(typed: str) -> list[str]:
 
 def matching(typed: str) -> Q:
     """A condition on `Turn`."""
-    rows = "SELECT rowid FROM planner_search WHERE planner_search MATCH %s"
-    return Q(text__id__in=RawSQL(rows, [_expression(typed)]))
+    # As a join, SQLite walks every match once for each turn.
+    turns = """
+        SELECT turn_id FROM planner_turntext
+        WHERE id IN (SELECT rowid FROM planner_search WHERE planner_search MATCH %s)"""
+    return Q(id__in=RawSQL(turns, [_expression(typed)]))
 
 
 def matches(typed: str, turns: list[str]) -> dict[str, Match]:
