@@ -204,7 +204,7 @@ def test_the_sample_runs_twice_and_again_after_a_restart(visit, installation):
     visit.sees({"traces": "timed_out"})
 
     address = page.url
-    page.goto(installation.url)
+    page.goto("about:blank")  # the home page would keep asking the stopped server
     visit.stop_server()
     installation.serve()
     page.goto(address)
