@@ -24,6 +24,6 @@ def in_brief(state: TurnState) -> list[str]:
         lines.append(f"The model gave no report: {failure.message}")
     counts = ", ".join(f"{count} {status_word(name)}" for name, count in tally(state.leaves()))
     lines.append(f"{state.status.capitalize()}: {counts or 'no calls'}")
-    if missing := [leaf.path for leaf in state.leaves() if leaf.is_missing]:
+    if missing := [leaf.path for leaf in state.leaves() if leaf.is_missing and not leaf.excused]:
         lines.append(f"Missing: {listed(missing, 8)}")
     return [shorten(line, 600) for line in lines if line]

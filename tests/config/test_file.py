@@ -19,7 +19,10 @@ def test_a_file_as_people_write_it(path, encoding):
     setup = WatchedSetup(path, path.parent).current()
     logs = setup.config.sources["logs"]
     assert (logs.root, logs.timeout, setup.source_limit("logs")) == (path.parent / "logs", 90, 4)
-    assert [list(setup.catalogue(name).sources) for name in ("shop", "default")] == [["logs", "analyze"], ["analyze"]]
+    assert [list(setup.catalogue(name).sources) for name in ("shop", "default")] == [
+        ["logs", "analyze"],
+        ["analyze"],
+    ]
 
 
 @pytest.mark.parametrize(

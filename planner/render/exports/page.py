@@ -41,7 +41,7 @@ def as_page(record: Record) -> str:
         "graph": _linked_within(draw(state, toggled)),
         "tally": tally(state.leaves()),
         "timeline": timeline,
-        "missing": [node for node in state.leaves() if node.is_missing],
+        "missing": [node for node in state.leaves() if node.is_missing and not node.excused],
         "branches": [_branch(record, node, share) for node in nodes],
     }
     return render_to_string("export/page.html", context)
