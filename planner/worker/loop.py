@@ -91,8 +91,7 @@ class Worker:
 
     async def _poll(self) -> None:
         """Catch up with what other processes and threads have done."""
-        self._services.setup = await self._database.run(self._setups.current)
-        self._budget.capacity = self._limits.max_concurrency
+        await self._refresh_setup()
         held = self._leased()
         if held:
             positions = await self._database.run(leases.positions, held)
@@ -111,8 +110,14 @@ class Worker:
             claimed = await self._database.run(leases.claim, self.name, wish)
             for lease in reversed(claimed):
                 self._take(lease)
+            if claimed:  # one may have been accepted under a newer configuration
+                await self._refresh_setup()
         if not self._runs:
             await self._services.close_replaced()
+
+    async def _refresh_setup(self) -> None:
+        self._services.setup = await self._database.run(self._setups.current)
+        self._budget.capacity = self._limits.max_concurrency
 
     def _take(self, lease: leases.Lease) -> None:
         if (run := self._runs.get(lease.turn)) is None:

@@ -6,12 +6,22 @@ from tests.support.plans import by_id
 
 
 @pytest.fixture
-def play(worker):
+def window():
+    """A module whose data ends when it is imported gives a window that ends then too."""
+
+
+@pytest.fixture
+def play(worker, window):
     """Runs a shipped playbook, checks how the turn ended, and gives its branches by id."""
 
     def play(name, ending="succeeded", /, **params):
         submission = submitting.Submission(
-            workspace="default", actor="tester", origin="api", playbook=name, params=params
+            workspace="default",
+            actor="tester",
+            origin="api",
+            playbook=name,
+            params=params,
+            window=window,
         )
         turn = turns.ended(submitting.submit(submission), timeout=45)
         assert turn["status"] == ending, turn["missing"]

@@ -17,6 +17,11 @@ def counter(before, after):
     return [(at, total) for at, total in zip(TIMES, totals, strict=True) if total]
 
 
+@pytest.fixture
+def window():
+    return {"end": format_time(NOW)}
+
+
 @pytest.fixture(scope="module")
 def metrics(tmp_path_factory):
     history = {
