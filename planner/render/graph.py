@@ -139,7 +139,7 @@ def _box(node: Node, corner: tuple[int, int], opened: Collection[str], live: boo
         stack=format_html(_STACK, WIDTH, HEIGHT) if node.is_group else "",
         icon=icon,
         name=shorten(node.spec.id, 16 if node.is_group else 19),
-        tool=shorten(what_it_calls(node), 25),
+        tool=shorten(what_it_calls(node), 23),
         line=line
         if live or status != "pending"
         else "no such source"

@@ -18,6 +18,11 @@ LINES = [
 ][::-1]
 
 
+@pytest.fixture
+def window():
+    return {"end": format_time(NOW)}
+
+
 def loki(selector):
     def answer(request):
         values = [[f"{at}000000000", text] for at, text in LINES]

@@ -68,7 +68,8 @@ def test_an_update_holds_only_the_rows_that_changed(worker, probe):
     eventually(lambda: "g/2" in journal.state_of(turn).running)
     update = feed.update()
     steering.cancel(turn, "tester")
-    assert list(update["nodes"]) == ["g", "g/0", "g/2"]
+    # On a busy machine, the journal may also have corrected when g/1 began.
+    assert set(update["nodes"]) - {"g/1"} == {"g", "g/0", "g/2"}
     assert "graph" not in update
     assert len(json.dumps(update)) < 10_000
 

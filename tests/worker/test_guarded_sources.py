@@ -1,9 +1,12 @@
 """Retries, the circuit breaker and approvals, through the whole worker."""
 
+import threading
+
 import pytest
 
 from planner.engine.requests import NotNow
 from planner.intake import steering
+from planner.store import leases
 from tests.support import turns
 from tests.support.plans import PROBES, branch, by_id, each, plan, statuses
 
@@ -83,3 +86,21 @@ def test_the_gate_follows_a_configuration_that_changed_after_the_plan_was_checke
     probe.open("a")
     assert statuses(turns.ended(turn)) == {"a": "succeeded", "moved": "failed", "prod": "failed"}
     assert probe.started() == ["a", "meanwhile"]
+
+
+def test_a_turn_runs_under_a_configuration_no_older_than_the_one_that_accepted_it(
+    configure, monkeypatch
+):
+    claim, reached, released = leases.claim, threading.Event(), threading.Event()
+
+    def held(*wish):
+        reached.set()
+        released.wait()
+        return claim(*wish)
+
+    monkeypatch.setattr(leases, "claim", held)
+    assert reached.wait(20)
+    configure({"added": PROBES})
+    turn = turns.submit(plan(branch("a", "echo", source="added")))
+    released.set()
+    assert turns.ended(turn)["status"] == "succeeded"
