@@ -1,5 +1,6 @@
 """JSON as it is stored, measured and hashed."""
 
+import gc
 import hashlib
 import json
 import pickle
@@ -25,7 +26,13 @@ def digest(value: Any) -> str:
 
 def copy_of(value: Any) -> Any:
     """A deep copy of our own data, several times faster than `copy.deepcopy` or JSON."""
-    return pickle.loads(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+    frozen, collects = pickle.dumps(value, pickle.HIGHEST_PROTOCOL), gc.isenabled()
+    gc.disable()  # it would walk the growing copy again and again, and find nothing
+    try:
+        return pickle.loads(frozen)
+    finally:
+        if collects:
+            gc.enable()
 
 
 def weighs_over(value: Any, limit: int) -> bool:
