@@ -4,11 +4,18 @@ from contextlib import ExitStack
 import pytest
 
 from planner.intake.setup import watched_setup
+from planner.tools import redaction
 from planner.worker.loop import Worker
 from planner.worker.thread import working
 from tests.support.installation import Installation
 from tests.support.plans import PROBES
 from tests.support.probes import Probe
+
+
+@pytest.fixture(autouse=True, scope="module")
+def forget_secrets():
+    """They are remembered for the whole process, and one module's may be another's plain text."""
+    redaction._spellings = ()
 
 
 @pytest.fixture

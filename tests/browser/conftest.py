@@ -9,6 +9,15 @@ from tests.support.programs import require_program
 
 expect.set_options(timeout=30_000)
 
+# Playwright is quicker than a page's scripts, and would click a link before they take it over.
+# It does wait for what is hidden.
+HIDDEN_UNTIL_LOADED = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("html { visibility: hidden }");
+  document.adoptedStyleSheets = [sheet];
+  addEventListener("pageshow", () => (document.adoptedStyleSheets = []));
+}"""
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -59,6 +68,8 @@ class Visit:
         expect(self.page.locator(".meta")).to_have_attribute("data-turn-status", status)
 
     def is_accessible(self):
+        self.page.wait_for_load_state()
+        expect(self.page.locator("h1")).to_be_visible()
         found = Axe().run(self.page).response["violations"]
         serious = [one for one in found if one["impact"] in ("serious", "critical")]
         assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == []
@@ -72,6 +83,7 @@ class Visit:
 def visit(browser, installation):
     viewport = {"width": 1440, "height": 900}
     with browser.new_context(viewport=viewport, timezone_id="Asia/Kolkata") as context:
+        context.add_init_script(HIDDEN_UNTIL_LOADED)
         visit = Visit(context.new_page(), installation)
         yield visit
         assert visit.errors == []
