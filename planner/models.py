@@ -17,10 +17,28 @@ class Workspace(models.Model):
 class Membership(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
     workspace = models.ForeignKey(Workspace, models.CASCADE)
-    role = models.PositiveSmallIntegerField(choices=Role.choices)
+    role = models.PositiveSmallIntegerField(choices=Role.choices, null=True)
+    """Given by hand."""
+    group_role = models.PositiveSmallIntegerField(choices=Role.choices, null=True)
+    """What the person's groups gave at their last single sign-on."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "workspace"], name="one_membership")]
+
+    @property
+    def held(self) -> Role:
+        return Role(max(self.role or 0, self.group_role or 0))
+
+
+class Identity(models.Model):
+    """Who a user is to an OpenID Connect provider."""
+
+    user = models.OneToOneField(settings.AUTH_USER_MODEL, models.CASCADE)
+    issuer = models.TextField()
+    subject = models.CharField(max_length=255)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_identity")]
 
 
 class Token(models.Model):
@@ -30,12 +48,25 @@ class Token(models.Model):
     membership = models.ForeignKey(Membership, models.CASCADE)
     role = models.PositiveSmallIntegerField(choices=Role.choices)
     created_at = models.DateTimeField(auto_now_add=True)
+    name = models.CharField(max_length=100, default="")
+    created_by = models.CharField(max_length=150, default="")
+    """Empty for the command line."""
+    expires_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
 
 
 class SignInLink(models.Model):
     digest = models.CharField(primary_key=True, max_length=64)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
     expires_at = models.DateTimeField()
+    confined_to = models.ForeignKey(Membership, models.CASCADE, null=True)
+    """All that its session may use, since the admin who made the link could open it too."""
+
+
+class FailedSignIns(models.Model):
+    address = models.CharField(primary_key=True, max_length=64)
+    count = models.PositiveIntegerField(default=0)
+    forgotten_at = models.DateTimeField()
 
 
 class Turn(models.Model):
