@@ -1,4 +1,6 @@
+import os
 import re
+from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -6,6 +8,7 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
+from evidence_site.database import check_redis_url, postgres_database, sqlite_database
 from evidence_site.home import prepare_home
 from evidence_site.invocation import invocation
 
@@ -26,7 +29,7 @@ _places = {"EVIDENCE_HOME": EVIDENCE_HOME, "EVIDENCE_CONFIG": EVIDENCE_CONFIG}
 EVIDENCE_COMMAND = invocation({name: path for name, path in _places.items() if env.str(name, "")})
 
 DEBUG = False
-SECRET_KEY = prepare_home(EVIDENCE_HOME)
+SECRET_KEY = prepare_home(EVIDENCE_HOME, os.environ.get("EVIDENCE_SECRET_KEY", "").strip())
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("EVIDENCE_ALLOWED_HOSTS", default=[])]
 if public_host := urlsplit(EVIDENCE_URL).hostname:
     ALLOWED_HOSTS.append(public_host)
@@ -39,18 +42,13 @@ LOGIN_URL = "sign-in"
 # A plan of 1 MiB, with every byte escaped.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
 
+_postgres = env.str("DATABASE_URL", "").strip()
 DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "NAME": EVIDENCE_HOME / "evidence.sqlite3",
-        "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 5,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-        },
-        "TEST": {"NAME": EVIDENCE_HOME / "test.sqlite3"},
-    }
+    "default": postgres_database(_postgres) if _postgres else sqlite_database(EVIDENCE_HOME)
 }
+REDIS_URL: str = env.str("REDIS_URL", "").strip()
+if REDIS_URL:
+    check_redis_url(REDIS_URL)
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -59,6 +57,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django_htmx",
     "planner",
+    *(["procrastinate.contrib.django"] if _postgres else []),
 ]
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 ROOT_URLCONF = "evidence_site.urls"
@@ -89,7 +88,9 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [_assets / "static"]
+# Swagger UI. Listing django-ninja as an app would import it for every command.
+_swagger = Path(str(distribution("django-ninja").locate_file("ninja/static/ninja")))
+STATICFILES_DIRS = [_assets / "static", ("ninja", _swagger)]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_USE_MANIFEST = False
 

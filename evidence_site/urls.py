@@ -22,6 +22,7 @@ from planner.web import (
 )
 from planner.web.api import api
 from planner.web.builder import views as builder
+from planner.web.openapi import views as openapi
 
 turn = "turns/<str:turn>"
 
@@ -64,6 +65,8 @@ urlpatterns = [
     path(f"{turn}/approve", turn_page.decide, {"approved": True}, name="approve"),
     path(f"{turn}/deny", turn_page.decide, {"approved": False}, name="deny"),
     path("healthz", health.healthz, name="healthz"),
+    path("api/docs", openapi.page, name="api-docs"),
+    path("api/openapi.json", openapi.document, name="openapi"),
     path("api/", api.urls),
 ]
 

@@ -9,7 +9,9 @@ from planner.models import Turn
 from tests.support import turns
 from tests.support.plans import branch, plan
 
-OPEN_TO_ALL = re.compile(r"/(sign-in.*|sign-out|healthz|api/|schemas/plan\.json)")
+OPEN_TO_ALL = re.compile(
+    r"/(sign-in.*|sign-out|healthz|api/(docs|openapi\.json)?|schemas/plan\.json)"
+)
 QUESTION = "a-question-for-members-only"
 
 
