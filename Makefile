@@ -40,5 +40,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable '.[dev,cluster]'
 	@touch $@ .venv/installed

@@ -20,7 +20,7 @@ from planner.engine.validation.plans import no_playbook
 from planner.intake.questions import check_choices, check_question
 from planner.intake.setup import watched_setup
 from planner.models import Turn
-from planner.store import accounts, changes, leases, writes
+from planner.store import accounts, changes, leases, locks, writes
 from planner.tools.redaction import redact_text
 
 RETRY_AFTER_SECONDS = 10
@@ -111,6 +111,7 @@ def submit(submission: Submission, *, leased_to: str | None = None) -> str:
 
 def require_room_in_queue(for_alert: bool = False) -> None:
     limit = watched_setup().latest.limits.max_queued_turns
+    locks.take_turns("queue")
     queued = Turn.objects.filter(status="queued")
     if queued.count() >= limit:
         raise QueueFull(f"The queue is full, at {limit:,} waiting turns. Try again shortly.")

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable
 from typing import Any, NoReturn, TextIO
 
-from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, OutputWrapper
 from django.db import Error
 
@@ -15,7 +14,7 @@ from planner.engine.problems import Problem, Refused, did_you_mean, quoted
 from planner.intake.setup import watched_setup
 from planner.models import Turn, Workspace
 from planner.store.accounts import DEFAULT_WORKSPACE
-from planner.store.schema import migrate_if_needed
+from planner.store.schema import database_name, migrate_if_needed
 
 REFUSED = 2
 
@@ -44,7 +43,7 @@ class Command(BaseCommand):
             blank = {"code": "configuration", "branch": None, "line": None}
             self._refuse([blank | {"message": line} for line in lines], lines, options)
         except Error as error:
-            message = f"The database in {settings.EVIDENCE_HOME} cannot be used: {error}"
+            message = f"The {database_name()} cannot be used: {error}"
             raise CommandError(message) from None
 
     def print_json(self, document: Any) -> None:

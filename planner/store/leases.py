@@ -65,7 +65,11 @@ def positions(turns: Collection[str]) -> dict[str, tuple[int, int]]:
 
 def renew(worker: str, turns: Collection[str]) -> None:
     if turns:
-        Turn.objects.filter(id__in=turns, lease_owner=worker).update(**lease_columns(worker))
+        held = Turn.objects.filter(id__in=turns, lease_owner=worker)
+        with transaction.atomic():
+            # In the order in which commits take them, or the two could deadlock.
+            list(held.select_for_update().order_by("id").values_list("id"))
+            held.update(**lease_columns(worker))
 
 
 def report_alive(worker: str, slots: int, in_use: int) -> None:

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from planner.engine.encoding import digest
 from planner.models import Note
+from planner.store import locks
 from planner.store.accounts import Access
 from planner.store.digests import printable
 from planner.tools.redaction import redact_text
@@ -28,6 +29,7 @@ def add_note(access: Access, investigation: str, typed: str, nonce: str) -> Note
     key = digest([access.workspace, investigation, access.actor, nonce, text])
     notes = Note.objects.filter(investigation=investigation, workspace=access.workspace)
     with transaction.atomic():
+        locks.take_turns(f"notes on {investigation}")
         if earlier := notes.filter(idempotency_key=key).first():
             return earlier
         if notes.count() >= MOST_NOTES:

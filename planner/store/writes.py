@@ -13,6 +13,7 @@ from planner.engine.record import chain_hash
 from planner.engine.state import TurnState
 from planner.models import Evidence, JournalEntry, Turn
 from planner.store import changes, digests, sealing
+from planner.store.dispatch import dispatcher
 from planner.store.journal import Head, catch_up, load
 
 _STATUS_CHANGES = (e.Claimed, e.Released, e.Ended, e.Retried, e.Extended)
@@ -50,10 +51,11 @@ def prepare(state: TurnState, expected: Head, entries: Sequence[e.Entry]) -> Wri
 def commit(writes: Sequence[Write]) -> list[bool]:
     """One transaction for all. False for a write whose turn has moved on without it."""
     with transaction.atomic():
-        landed = list(map(_insert, writes))
+        # In the order in which leases are renewed, or PostgreSQL's row locks could deadlock.
+        landed = {write.turn: _insert(write) for write in sorted(writes, key=lambda w: w.turn)}
     for write in writes:
         changes.announce(write.turn)
-    return landed
+    return [landed[write.turn] for write in writes]
 
 
 def amend(turn: str, request: Callable[[TurnState], list[e.Entry]]) -> None:
@@ -63,6 +65,8 @@ def amend(turn: str, request: Callable[[TurnState], list[e.Entry]]) -> None:
         Turn.objects.select_for_update().filter(id=turn).values_list("id").get()
         head = catch_up(state)
         if entries := request(state):
+            if state.finished:
+                dispatcher().abort(turn)
             _insert(prepare(state, head, entries))
     changes.announce(turn, for_worker=True)
 
@@ -87,6 +91,8 @@ def create(accepted: e.Accepted, **columns: Any) -> None:
         turn_id=accepted.turn, seq=1, body=encode(body), hash=link, sealed=sealed
     )
     digests.store_first(accepted, body["question"])
+    if not columns.get("lease_owner"):
+        dispatcher().offer(accepted.turn)
 
 
 def _revises(entry: e.Entry) -> bool:
@@ -119,6 +125,10 @@ def _insert(write: Write) -> bool:
             )
     if write.digest:
         write.digest.store()
+    if write.summary.get("status") == "queued":
+        dispatcher().offer(write.turn)
+    elif write.summary.get("status", "running") != "running":
+        dispatcher().withdraw(write.turn)
     return True
 
 

@@ -16,6 +16,7 @@ from planner.engine.budget import Budget
 from planner.engine.limits import Limits, alerts_share
 from planner.engine.rotation import hand_out
 from planner.store import changes, leases, writes
+from planner.store.dispatch import dispatcher
 from planner.store.threads import DatabaseThreads
 from planner.worker.heartbeat import Heartbeat
 from planner.worker.runs import TurnRun, load_for_running
@@ -57,6 +58,7 @@ class Worker:
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
+        news = asyncio.create_task(dispatcher().listen(self._nudge))
         try:
             with changes.listening(self._on_change), self._heartbeat.beating():
                 while not self._stopping:
@@ -66,6 +68,8 @@ class Worker:
                 await self._hand_back()
             await self._services.close()
         finally:
+            news.cancel()
+            await asyncio.wait([news], timeout=1)
             self._database.close()
 
     async def _round(self) -> None:
@@ -107,7 +111,7 @@ class Worker:
             wish = leases.Wish(
                 room, for_alerts, self._leased(), self._only, self._heartbeat.is_steady
             )
-            claimed = await self._database.run(leases.claim, self.name, wish)
+            claimed = await self._database.run(dispatcher().claim, self.name, wish)
             for lease in reversed(claimed):
                 self._take(lease)
             if claimed:  # one may have been accepted under a newer configuration
@@ -209,10 +213,12 @@ class Worker:
     def _beat(self) -> None:
         leases.renew(self.name, self._leased())
         if not self._only:
+            dispatcher().keep_alive(self.name)
             leases.report_alive(self.name, self._budget.capacity, len(self._budget.held))
 
     def _sign_off(self) -> None:
         if not self._only:
+            dispatcher().sign_off(self.name)
             leases.report_gone(self.name)
 
     def _on_change(self, turn: str, for_worker: bool) -> None:

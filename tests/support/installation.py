@@ -6,12 +6,14 @@ import re
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 import httpx2
+import psycopg
 
+from tests.support.environment import POSTGRES
 from tests.support.plans import PROBES
 from tests.support.programs import eventually
 
@@ -19,11 +21,13 @@ ROOT = Path(__file__).parents[2]
 
 
 class Installation:
-    def __init__(self, home):
+    def __init__(self, home, **variables):
         self.home = home
         self.url = None
         self.processes = []
-        self.env = {**os.environ, "EVIDENCE_HOME": str(home)}
+        self.env = {**os.environ, "EVIDENCE_HOME": str(home), **variables}
+        if POSTGRES and "DATABASE_URL" not in variables:
+            self.env["DATABASE_URL"] = POSTGRES.add_database()
 
     def configure(self, sources=None, **keys):
         self.home.mkdir(exist_ok=True)
@@ -66,14 +70,25 @@ class Installation:
         return client
 
     def sql(self, statement):
-        with closing(sqlite3.connect(self.home / "evidence.sqlite3", timeout=20)) as database:
-            rows = database.execute(statement).fetchall()
+        with closing(self._connect()) as database:
+            cursor = database.execute(statement)
+            rows = cursor.fetchall() if cursor.description else []
             database.commit()
         return rows
+
+    @contextmanager
+    def writes_held(self):
+        """No process is in the middle of a commit to a turn, and none can begin one."""
+        lock = "LOCK planner_turn" if self.env.get("DATABASE_URL") else "BEGIN IMMEDIATE"
+        with closing(self._connect()) as database:
+            database.execute(lock)
+            yield
 
     def expire_leases(self):
         """Spares a test the ten seconds after a kill."""
         self.sql("UPDATE planner_turn SET lease_until = 0")
+        if self.env.get("DATABASE_URL"):
+            self.sql("UPDATE procrastinate_workers SET last_heartbeat = now() - interval '1 min'")
 
     def is_paused(self, process):
         return os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
@@ -98,6 +113,11 @@ class Installation:
             process.wait()
         if "api" in vars(self):
             self.api.close()
+
+    def _connect(self):
+        if url := self.env.get("DATABASE_URL"):
+            return psycopg.connect(url)
+        return sqlite3.connect(self.home / "evidence.sqlite3", timeout=20)
 
     def _argv(self, args):
         return [sys.executable, str(ROOT / "manage.py"), *map(str, args)]

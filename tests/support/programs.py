@@ -59,5 +59,20 @@ def serving(arguments, ready, folder, *, unprivileged=False, timeout=90, **optio
         process.wait()
 
 
+@contextlib.contextmanager
+def restartable(running):
+    """Enters `running()`, and gives a context manager for whose block that is left."""
+    with contextlib.ExitStack() as stack:
+
+        @contextlib.contextmanager
+        def stopped():
+            stack.close()
+            yield
+            stack.enter_context(running())
+
+        stack.enter_context(running())
+        yield stopped
+
+
 def answers(url, **options):
     return lambda: httpx2.get(url, trust_env=False, **options).is_success

@@ -57,8 +57,11 @@ def test_a_secret_in_a_plan_reaches_its_tool_but_not_the_database(
     )
     assert probe.started().count(secret) == 2
     assert by_id(document)["a"]["data"] == {"said": "[redacted]"}
-    connection.ensure_connection()
-    stored = "\n".join(connection.connection.iterdump()) + caplog.text
+    stored = caplog.text
+    with connection.cursor() as cursor:
+        for table in connection.introspection.table_names():
+            cursor.execute(f"SELECT * FROM {table}")
+            stored += repr(cursor.fetchall())
     assert secret not in stored and token not in stored
 
 

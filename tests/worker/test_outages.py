@@ -2,18 +2,29 @@
 
 import resource
 import time
+from contextlib import contextmanager
 
 import pytest
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection, transaction
 
 from planner.store import journal, leases, trouble, writes
 from planner.tools import gate
 from planner.worker import heartbeat, runs
 from tests.support import turns
+from tests.support.environment import POSTGRES
 from tests.support.plans import branch, by_id, plan, statuses
 from tests.support.programs import eventually
 
 
+@contextmanager
+def writes_held():
+    with transaction.atomic():  # which on SQLite is enough
+        if POSTGRES:
+            connection.cursor().execute("LOCK planner_turn IN EXCLUSIVE MODE")
+        yield
+
+
+@pytest.mark.skipif(bool(POSTGRES), reason="the server's disk is not this process's")
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_turn_waits_out_a_disk_that_takes_no_more(installation, probe):
     installation.configure()
@@ -91,7 +102,7 @@ def test_a_fault_in_the_workers_own_code_holds_up_only_its_turn(worker, monkeypa
 def test_a_commit_that_waits_for_the_lock_is_not_the_next_calls_timeout(worker, probe):
     turn = turns.submit(plan(branch("a"), branch("b", "echo", depends_on="a", timeout=1.5)))
     probe.wait_for("a")
-    with transaction.atomic():
+    with writes_held():
         probe.open("a")
         eventually(probe.ended)
         time.sleep(2.5)
@@ -108,7 +119,7 @@ def test_a_lease_that_ran_out_while_nobody_could_write_stays_with_its_holder(
     probe.wait_for("a")
     for _ in range(3):
         start_worker()
-    with transaction.atomic():
+    with writes_held():
         time.sleep(4)
     probe.open("a")
     assert by_id(turns.ended(turn))["a"]["attempts"] == 1

@@ -2,9 +2,7 @@
 
 import json
 import signal
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 
@@ -81,20 +79,19 @@ def test_a_worker_that_wakes_after_a_takeover_writes_nothing(installation, probe
     turn = installation.submit(plan(branch("a", timeout=99), branch("b", "hold", depends_on="a")))
     probe.wait_for("a")
     # Holding the write lock makes sure that the pause falls between commits.
-    with closing(sqlite3.connect(installation.home / "evidence.sqlite3", timeout=20)) as database:
-        database.execute("BEGIN IMMEDIATE")
+    with installation.writes_held():
         sleeper.send_signal(signal.SIGSTOP)
         eventually(lambda: installation.is_paused(sleeper))
 
     successor = installation.worker()
     probe.open("a")
     probe.wait_for("b")
-    written = installation.sql("SELECT * FROM planner_journalentry")
+    written = installation.sql("SELECT * FROM planner_journalentry ORDER BY id")
     sleeper.send_signal(signal.SIGCONT)
     eventually(lambda: probe.ended().count("a") == 2)
     sleeper.terminate()
     assert sleeper.wait(10) == 0
-    assert installation.sql("SELECT * FROM planner_journalentry") == written
+    assert installation.sql("SELECT * FROM planner_journalentry ORDER BY id") == written
 
     probe.open("b")
     assert installation.turn(turn, wait=30)["status"] == "succeeded"

@@ -2,24 +2,28 @@
 
 import contextlib
 import os
+import secrets
 import shutil
 import signal
 import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 import psycopg
 
-from tests.support.programs import free_port, require_program, serving
+from tests.support.programs import free_port, require_program, restartable, serving
 
 PASSWORD = "c0rrect/horse@battery"
 
 
-@dataclass(frozen=True)
+@dataclass
 class PostgresServer:
     port: int
+    stopped: Callable | None = None
+    """A context manager, for which the server is down as after a power cut."""
 
     def url(self, role="postgres", database="postgres", password=PASSWORD):
         return f"postgresql://{role}:{quote(password, safe='')}@127.0.0.1:{self.port}/{database}"
@@ -32,6 +36,11 @@ class PostgresServer:
         with self.connect(database=database) as connection:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else None
+
+    def add_database(self):
+        """Returns the URL of a new, empty one."""
+        self.run(f"CREATE DATABASE {(name := f'd{secrets.token_hex(6)}')}")
+        return self.url(database=name)
 
     def add_role(self, name, options=""):
         """Returns its URL."""
@@ -56,10 +65,16 @@ def postgres_server(*settings):
         server = PostgresServer(free_port())
         arguments = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", server.port, "-k", "", "-F"]
         arguments += [f"--{setting}" for setting in settings]
-        with serving(arguments, lambda: server.run("SELECT 1"), folder, **owner) as process:
-            try:
-                yield server
-            finally:
-                # Unlike a kill, this takes the backends and the shared memory with it.
-                process.send_signal(signal.SIGQUIT)
-                process.wait(30)
+
+        @contextlib.contextmanager
+        def running():
+            with serving(arguments, lambda: server.run("SELECT 1"), folder, **owner) as process:
+                try:
+                    yield
+                finally:
+                    # Unlike a kill, this takes the backends and the shared memory with it.
+                    process.send_signal(signal.SIGQUIT)
+                    process.wait(30)
+
+        with restartable(running) as server.stopped:
+            yield server

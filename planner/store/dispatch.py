@@ -1,0 +1,42 @@
+"""Hands whole turns to workers. On SQLite the table of turns is itself the queue."""
+
+from collections.abc import Callable
+from functools import cache
+
+from django.db import connection
+
+from planner.store import leases
+
+
+class Dispatcher:
+    """The first three run in the transaction that changes the turn, which holds its row."""
+
+    def offer(self, turn: str) -> None:
+        """The turn waits for a worker."""
+
+    def withdraw(self, turn: str) -> None:
+        """The turn has ended."""
+
+    def abort(self, turn: str) -> None:
+        """Somebody other than its worker has ended the turn."""
+
+    def claim(self, worker: str, wish: leases.Wish) -> list[leases.Lease]:
+        return leases.claim(worker, wish)
+
+    def keep_alive(self, worker: str) -> None:
+        """Called with each renewal of the worker's leases."""
+
+    def sign_off(self, worker: str) -> None:
+        """The worker takes no more turns."""
+
+    async def listen(self, on_news: Callable[[], None]) -> None:
+        """Until it is cancelled, reports offers and aborts sooner than polling would."""
+
+
+@cache
+def dispatcher() -> Dispatcher:
+    if connection.vendor == "postgresql":
+        from planner.store.jobs import JobDispatcher
+
+        return JobDispatcher()
+    return Dispatcher()
