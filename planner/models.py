@@ -198,3 +198,19 @@ class Worker(models.Model):
     seen_at = models.FloatField()
     slots = models.PositiveIntegerField()
     slots_in_use = models.PositiveIntegerField()
+    open_breakers = models.JSONField(null=True)
+    """How many circuits are open, by source."""
+
+
+class Tally(models.Model):
+    """A total that only grows. It refers to no turn, so it outlasts those that are deleted."""
+
+    workspace = models.CharField(max_length=64)
+    source = models.TextField()
+    name = models.CharField(max_length=32)
+    total = models.FloatField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "source", "name"], name="one_tally")
+        ]
