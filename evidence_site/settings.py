@@ -97,16 +97,20 @@ SERVESTATIC_USE_MANIFEST = False
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+_log_format = env.str("EVIDENCE_LOG_FORMAT", "").strip().lower() or "text"
+if _log_format not in ("text", "json"):
+    raise ImproperlyConfigured("EVIDENCE_LOG_FORMAT must be text or json.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "redacting": {
+        "text": {
             "class": "planner.tools.logs.RedactingFormatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        },
+        "json": {"class": "planner.tools.logs.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "redacting"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}, "planner": {"level": "INFO"}},
 }

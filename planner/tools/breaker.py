@@ -40,6 +40,10 @@ class Breaker:
             raise
         self._failing.pop(name, None)
 
+    def open_circuits(self) -> int:
+        """From any thread. A circuit stays open until a call gets through."""
+        return sum(c.failures >= FAILURES_TO_OPEN for c in self._failing.copy().values())
+
     def _admit(self, name: str) -> None:
         circuit = self._failing.get(name)
         if circuit is None or circuit.failures < FAILURES_TO_OPEN:

@@ -12,6 +12,7 @@ from planner.engine.outcomes import Failure, Outcome, Success
 from planner.engine.problems import shorten
 from planner.tools.contract import Result, Tool, ToolContext, ToolError
 from planner.tools.hooks import Call, Hook, HookRun
+from planner.tools.logs import subject
 from planner.tools.packing import pack
 from planner.tools.redaction import redact_text
 from planner.tools.registry import Registered, Registry
@@ -34,6 +35,7 @@ class Gate:
         self, call: Call, ctx: ToolContext, grant: Callable[[int], int], *, approved: bool = False
     ) -> Outcome:
         """Whatever the tool does becomes an outcome. Only a cancel is raised."""
+        subject.set(call)  # each call has a task, and so a context, of its own
         hooks = HookRun(self.hooks, call)
         outcome: Outcome
         try:

@@ -49,6 +49,7 @@ class Worker:
     def keep_to(self, turn: str) -> None:
         """Run just this turn, which was created under this worker's lease."""
         self._only = turn
+        self._services.monitor.narrates = False
         self._take(leases.Lease(turn, 0, from_alert=False))
 
     def stop(self) -> None:
@@ -125,7 +126,8 @@ class Worker:
 
     def _take(self, lease: leases.Lease) -> None:
         if (run := self._runs.get(lease.turn)) is None:
-            run = TurnRun(lease.turn, self.name, self._budget, self._awake.set)
+            monitor = self._services.monitor
+            run = TurnRun(lease.turn, self.name, self._budget, self._awake.set, monitor)
             self._runs[lease.turn] = run
             self._rotation.appendleft(run)
         run.lease(lease.epoch, lease.from_alert)
@@ -211,12 +213,15 @@ class Worker:
         return [run.turn for run in list(self._runs.values()) if run.epoch is not None]
 
     def _beat(self) -> None:
+        if not self._only:  # first, since a renewal can wait for a turn that is locked
+            dispatcher().keep_alive(self.name)
         leases.renew(self.name, self._leased())
         if not self._only:
-            dispatcher().keep_alive(self.name)
             leases.report_alive(self.name, self._budget.capacity, len(self._budget.held))
+        self._services.monitor.save(self.name, self._services.setup)
 
     def _sign_off(self) -> None:
+        self._services.monitor.save(self.name, self._services.setup)
         if not self._only:
             dispatcher().sign_off(self.name)
             leases.report_gone(self.name)

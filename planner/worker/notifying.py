@@ -14,6 +14,7 @@ from planner.render.headline import in_brief
 from planner.sources.api.replies import refusal
 from planner.sources.network import new_client, reaching, trusting
 from planner.tools import ToolError
+from planner.tools.logs import about
 from planner.tools.redaction import redact_text
 from planner.tools.threads import run_blocking
 
@@ -38,7 +39,8 @@ async def post(target: Notification, turn: str, message: dict[str, object]) -> N
             return await _post_once(target, message)
         except ToolError as error:
             if wait is None or error.category in ("auth", "not_found", "bad_request"):
-                return logger.error("Turn %s was not announced: %s", turn, error.message)
+                said = "Turn %s was not announced: %s"
+                return logger.error(said, turn, error.message, extra=about(turn))
             await asyncio.sleep(min(error.retry_after or wait, 60))
     return None
 

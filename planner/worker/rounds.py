@@ -12,6 +12,7 @@ from planner.engine.nodes import Node
 from planner.engine.state import TurnState
 from planner.store import history, journal
 from planner.store.threads import DatabaseThreads
+from planner.tools.logs import Subject, subject
 from planner.tools.threads import run_blocking
 from planner.worker.services import Services
 
@@ -32,6 +33,7 @@ class ModelRound:
 
 async def _play(turn: Turn, scope: Node, services: Services) -> list[Entry]:
     setup, model, accepted = services.setup, services.model(), turn.state.accepted
+    subject.set(Subject(accepted.turn, scope.call_id if scope.parent else "", scope.path))
     if model is None:
         return [Closed(at=0, path=scope.path, category="denied", message="No model is configured")]
     # A sub-agent is told its task, and nothing else of the investigation.
@@ -45,7 +47,9 @@ async def _play(turn: Turn, scope: Node, services: Services) -> list[Entry]:
         model=model.settings,
         agents=setup.config.agents,
     )
-    return await play_round(situation, model)
+    tracing = services.monitor.tracing
+    traced = tracing.around(model, turn.state, scope) if tracing else model
+    return await play_round(situation, traced)
 
 
 def _earlier(turn: str) -> list[TurnState]:

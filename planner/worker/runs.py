@@ -17,8 +17,11 @@ from planner.engine.machine import Machine, Round, Step
 from planner.engine.resolving import evidence_wanted
 from planner.engine.state import TurnState
 from planner.store import journal, sealing, trouble, writes
+from planner.tools.logs import about
 from planner.tools.redaction import redact, redact_text
 from planner.worker.calls import RunningCall
+from planner.worker.monitoring.monitor import Monitor
+from planner.worker.monitoring.watching import TurnWatch
 from planner.worker.rounds import ModelRound
 from planner.worker.services import Services
 
@@ -41,7 +44,9 @@ def load_for_running(turn: str) -> Loaded:
 class TurnRun:
     """When a write does not land, the machine is dropped and later rebuilt from the journal."""
 
-    def __init__(self, turn: str, worker: str, budget: Budget, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, turn: str, worker: str, budget: Budget, wake: Callable[[], None], monitor: Monitor
+    ) -> None:
         self.turn = turn
         self.epoch: int | None = None
         """None once the lease is lost; the run then only waits for its calls to stop."""
@@ -53,6 +58,7 @@ class TurnRun:
         self._worker = worker
         self._budget = budget
         self._wake = wake
+        self._watch = TurnWatch(monitor)
         self._calls: dict[Slot, RunningCall] = {}
         self._rounds: dict[Round, ModelRound] = {}
         self._ended: list[RunningCall] = []
@@ -84,6 +90,7 @@ class TurnRun:
     def lose_lease(self) -> None:
         self.forget()
         self.epoch, self._outage = None, None
+        self._watch.let_go()
         trouble.report(self.turn, None)
         for call in self._calls.values():
             call.stop()
@@ -111,7 +118,7 @@ class TurnRun:
         except Error:
             raise  # the database is every turn's concern
         except Exception as error:
-            logger.exception("Turn %s cannot go on for now", self.turn)
+            logger.exception("Turn %s cannot go on for now", self.turn, extra=about(self.turn))
             reason = f"the worker met an error of its own ({type(error).__name__}: {error})"
             # Ever more slowly, since each new try may call a source again.
             pause = min(SECONDS_AFTER_FAULT * 2 ** min(self._faults, 10), LONGEST_AFTER_FAULT)
@@ -123,6 +130,7 @@ class TurnRun:
         if self.head.epoch != self.epoch:
             self.lose_lease()
             return
+        self._watch.loaded(state)
         hiding = self._hiding = sealing.hiding_params_of(state.accepted.plan)
         machine = Machine(state, evidence, limits, lambda value: hiding.run(redact, value))
         if not self._claimed:
@@ -185,6 +193,7 @@ class TurnRun:
             return
         if write:
             self.head, self._claimed = write.head, True
+            self._watch.stored(machine.state, step.entries)
         self._outage = None
         trouble.report(self.turn, None)
         self._drop_reported()

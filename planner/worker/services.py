@@ -9,6 +9,7 @@ from planner.engine.state import TurnState
 from planner.store.threads import DatabaseThreads
 from planner.tools.gate import Gate
 from planner.tools.source import Source
+from planner.worker.monitoring.monitor import Monitor
 from planner.worker.notifying import message_about, post
 
 
@@ -17,6 +18,7 @@ class Services:
         self.setup = setup
         self.reader = DatabaseThreads("earlier turns")
         """Apart from the journal's thread, so that reading never holds up a commit."""
+        self.monitor = Monitor()
         self._model: ModelClient | None = None
         self._announcing: set[asyncio.Task[None]] = set()
         self._used: set[Source[Any] | ModelClient] = set()
@@ -53,6 +55,7 @@ class Services:
             await asyncio.wait(self._announcing, timeout=3)
         await self._close(set(self._used))
         self.reader.close()
+        self.monitor.close()
 
     async def _close(self, closing: set[Source[Any] | ModelClient]) -> None:
         self._used -= closing

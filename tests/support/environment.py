@@ -13,7 +13,7 @@ from tests.support.servers.postgres import PostgresServer, postgres_server
 
 _home = tempfile.mkdtemp(prefix="evidence-tests-")
 atexit.register(shutil.rmtree, _home, ignore_errors=True)
-for name in [name for name in os.environ if name.startswith("EVIDENCE_")]:
+for name in [name for name in os.environ if name.startswith(("EVIDENCE_", "OTEL_"))]:
     del os.environ[name]
 os.environ["EVIDENCE_HOME"] = _home
 os.environ["DJANGO_SETTINGS_MODULE"] = "evidence_site.settings"

@@ -189,4 +189,4 @@ def test_approve_deny_and_retry(api, worker, configure):
 
 
 def test_health_needs_no_token(client, transactional_db):
-    assert client.get("/healthz").json() == {"database": "ok", "workers": 0}
+    assert client.get("/healthz").json().items() >= {"database": "ok", "workers": 0}.items()

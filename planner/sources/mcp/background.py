@@ -12,6 +12,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from planner.tools.logs import without_subject
+
 T = TypeVar("T")
 
 SECONDS_TO_STOP = 3.0
@@ -28,7 +30,7 @@ def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 def hold(work: Coroutine[Any, Any, None], stop: Callable[[], None]) -> asyncio.Task[None]:
     """On the loop: start a task that is stopped, and briefly waited for, when the process exits."""
-    task = asyncio.create_task(work)
+    task = asyncio.create_task(work, context=without_subject())
     _held[task] = stop
     task.add_done_callback(_held.pop)
     return task

@@ -1,0 +1,23 @@
+"""`/metrics`, for Prometheus."""
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from planner.models import Role
+from planner.web.api import TokenAuth
+from planner.web.errors import api_error
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    access = TokenAuth()(request)
+    if access is None:
+        response = api_error(401, "unauthorized", "Send 'Authorization: Bearer TOKEN'.")
+        response["WWW-Authenticate"] = "Bearer"
+        return response
+    if access.role < Role.ADMIN:
+        return api_error(403, "forbidden", f"This needs the role admin in {access.workspace}.")
+
+    from planner.web import exposition  # the library is slow to import, and most never need it
+
+    return HttpResponse(exposition.text_for(access.workspace), exposition.CONTENT_TYPE)

@@ -1,0 +1,1 @@
+"""What a worker tells its operators: counts for `/metrics`, spans and log lines."""
