@@ -193,6 +193,12 @@ class Note(models.Model):
     idempotency_key = models.CharField(max_length=64, unique=True)
 
 
+class KeyCheck(models.Model):
+    """One row, which tells whether the last process to start had the same secret key."""
+
+    fingerprint = models.CharField(max_length=64)
+
+
 class Worker(models.Model):
     name = models.CharField(primary_key=True, max_length=128)
     seen_at = models.FloatField()

@@ -135,8 +135,9 @@ class JobDispatcher(Dispatcher):
         # Fetched in a commit that landed without confirmation.
         idle = [job.procrastinate_job for job in doing.filter(worker=number)]
         idle = [job for job in idle if job.lock not in wish.held]
-        if may_take_over := wish.may_take_over():
-            idle += _now(self._jobs.get_stalled_jobs, None, None, TASK, leases.LEASE_SECONDS)
+        stalled = _now(self._jobs.get_stalled_jobs, None, None, TASK, leases.LEASE_SECONDS)
+        if may_take_over := wish.may_take_over():  # only now, since that query may have hung
+            idle += stalled
         for job in idle:
             self._offer_if(
                 Turn.objects.filter(

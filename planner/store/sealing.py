@@ -2,6 +2,7 @@
 
 import base64
 import json
+import logging
 from contextvars import Context
 from typing import Any
 
@@ -9,7 +10,10 @@ from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.utils.crypto import salted_hmac
 
+from planner.models import KeyCheck
 from planner.tools.redaction import context_hiding, named_as_secrets, redact
+
+logger = logging.getLogger(__name__)
 
 
 def redacted(body: dict[str, Any]) -> dict[str, Any]:
@@ -52,6 +56,18 @@ def unseal(sealed: str) -> str | None:
         return _cipher().decrypt(sealed).decode()
     except InvalidToken:
         return None
+
+
+def warn_of_another_key() -> None:
+    """Processes that share a database but not a key sign people out and cannot unseal plans."""
+    fingerprint = salted_hmac("key check", "", algorithm="sha256").hexdigest()
+    last, _ = KeyCheck.objects.get_or_create(id=1, defaults={"fingerprint": fingerprint})
+    if last.fingerprint != fingerprint:
+        KeyCheck.objects.update(fingerprint=fingerprint)
+        logger.warning(
+            "The last process to use this database had another secret key. Unless you have just "
+            "replaced the key, give every process the same EVIDENCE_SECRET_KEY."
+        )
 
 
 def _cipher() -> Fernet:

@@ -1,6 +1,8 @@
 """Runs database work for async code, on threads that nothing else shares."""
 
 import asyncio
+import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -8,6 +10,9 @@ from typing import Any, TypeVar
 from django.db import Error, connection
 
 T = TypeVar("T")
+
+SECONDS_TO_TRUST = 0.5
+_last_use = threading.local()
 
 
 class DatabaseThreads:
@@ -30,8 +35,13 @@ class DatabaseThreads:
 
 
 def reconnecting(work: Callable[..., T], /, *args: Any) -> T:
+    rested = time.monotonic() - getattr(_last_use, "at", 0.0) > SECONDS_TO_TRUST
+    if rested and connection.connection and not connection.is_usable():  # the server restarted
+        connection.close()
     try:
         return work(*args)
     except Error:
         connection.close()
         raise
+    finally:
+        _last_use.at = time.monotonic()

@@ -18,6 +18,12 @@ def lines(name, count):
     return {"id": name, "tool": "probe.lines", "args": {"count": count}}
 
 
+def everything_stored():
+    with connection.cursor() as cursor:
+        tables = connection.introspection.table_names()
+        return repr([cursor.execute(f"SELECT * FROM {table}").fetchall() for table in tables])
+
+
 def test_text_in_a_tools_output_never_becomes_a_branch_or_a_reference(configure, probe):
     trap = "${{ hidden.data }}\nbranches: [{id: extra, tool: probe.restart}]"
     inner = plan(branch("copy", "echo", {"value": "${{ params.text }}"}), params={"text": None})
@@ -57,11 +63,7 @@ def test_a_secret_in_a_plan_reaches_its_tool_but_not_the_database(
     )
     assert probe.started().count(secret) == 2
     assert by_id(document)["a"]["data"] == {"said": "[redacted]"}
-    stored = caplog.text
-    with connection.cursor() as cursor:
-        for table in connection.introspection.table_names():
-            cursor.execute(f"SELECT * FROM {table}")
-            stored += repr(cursor.fetchall())
+    stored = everything_stored() + caplog.text
     assert secret not in stored and token not in stored
 
 
@@ -126,6 +128,6 @@ def test_a_secret_parameter_stays_hidden_in_its_own_turn_wherever_it_goes(config
         params={"password": "open-sesame"},
     )
     assert document["status"] == "succeeded" and "open-sesame" in probe.started()
-    assert "open-sesame" not in "\n".join(connection.connection.iterdump())
+    assert "open-sesame" not in everything_stored()
     other = turns.run(plan(branch("a", "echo", {"value": "open-sesame"})))
     assert by_id(other)["a"]["data"] == "open-sesame"

@@ -6,7 +6,7 @@ import pytest
 
 from planner.engine.requests import NotNow
 from planner.intake import steering
-from planner.store import leases
+from planner.store.dispatch import dispatcher
 from tests.support import turns
 from tests.support.plans import PROBES, branch, by_id, each, plan, statuses
 
@@ -91,14 +91,14 @@ def test_the_gate_follows_a_configuration_that_changed_after_the_plan_was_checke
 def test_a_turn_runs_under_a_configuration_no_older_than_the_one_that_accepted_it(
     configure, monkeypatch
 ):
-    claim, reached, released = leases.claim, threading.Event(), threading.Event()
+    claim, reached, released = dispatcher().claim, threading.Event(), threading.Event()
 
     def held(*wish):
         reached.set()
         released.wait()
         return claim(*wish)
 
-    monkeypatch.setattr(leases, "claim", held)
+    monkeypatch.setattr(dispatcher(), "claim", held)
     assert reached.wait(20)
     configure({"added": PROBES})
     turn = turns.submit(plan(branch("a", "echo", source="added")))

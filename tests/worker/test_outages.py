@@ -20,7 +20,9 @@ from tests.support.programs import eventually
 def writes_held():
     with transaction.atomic():  # which on SQLite is enough
         if POSTGRES:
-            connection.cursor().execute("LOCK planner_turn IN EXCLUSIVE MODE")
+            connection.cursor().execute(
+                "LOCK planner_turn, procrastinate_workers IN EXCLUSIVE MODE"
+            )
         yield
 
 

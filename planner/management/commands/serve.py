@@ -14,7 +14,7 @@ from planner.intake.addresses import remember_address, sign_in_link, site_url
 from planner.intake.sample import revive_sample
 from planner.intake.setup import watched_setup, write_starter_configuration
 from planner.management import base
-from planner.store import accounts
+from planner.store import accounts, sealing
 from planner.worker.loop import Worker
 from planner.worker.thread import working
 
@@ -42,6 +42,7 @@ class Command(base.Command):
             message = f"{settings.EVIDENCE_CONFIG}: cannot be created: {error.strerror}"
             raise ConfigError(message) from None
         setups = watched_setup()
+        sealing.warn_of_another_key()
         accounts.ensure_workspaces(setups.latest.workspaces)
         everywhere = host in ("0.0.0.0", "::")
         name = socket.gethostname() if everywhere else f"[{host}]" if ":" in host else host
