@@ -87,6 +87,8 @@ class Turn(models.Model):
     ended_at = models.DateTimeField(null=True)
     calls = models.PositiveIntegerField(default=0)
     calls_succeeded = models.PositiveIntegerField(default=0)
+    pinned_by = models.CharField(max_length=150, null=True)
+    """Who asked that `prune` spare it. It is no part of the record."""
 
     head_seq = models.PositiveIntegerField()
     head_hash = models.CharField(max_length=64)
@@ -96,7 +98,11 @@ class Turn(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["workspace", "-created_at", "-id"], name="turn_history"),
+            # With the last three, a filtered list never has to read the table.
+            models.Index(
+                fields=["workspace", "-created_at", "-id", "status", "actor", "pinned_by"],
+                name="turn_listing",
+            ),
             models.Index(fields=["status", "created_at"], name="turn_queue"),
         ]
 
@@ -129,8 +135,8 @@ class Evidence(models.Model):
 class TurnText(models.Model):
     """What search reads, all of it redacted.
 
-    Triggers keep the full-text index in step. SQLite drops them when a migration rebuilds the
-    table, so such a migration has to create them again.
+    On SQLite, triggers keep the full-text index in step. It drops them when a migration rebuilds
+    the table, so such a migration has to create them again. PostgreSQL has a further column.
     """
 
     turn = models.OneToOneField(Turn, models.CASCADE, related_name="text")
@@ -138,6 +144,9 @@ class TurnText(models.Model):
     playbook = models.TextField()
     found = models.TextField(default="")
     """Reports, findings, evidence summaries and errors, one to a line."""
+
+    class Meta:
+        indexes = [models.Index(fields=["id", "turn"], name="text_turn")]
 
 
 class Label(models.Model):
@@ -149,6 +158,7 @@ class Label(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["turn", "kind", "value"], name="one_label")]
+        indexes = [models.Index(fields=["kind", "value", "turn"], name="label_turns")]
 
 
 class Score(models.Model):
@@ -180,6 +190,27 @@ class Score(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["turn", "source"], name="one_score")]
         indexes = [models.Index(fields=["workspace", "ended_at"], name="score_period")]
+
+
+class DayScore(models.Model):
+    """The sum of a past day's `Score` rows. It is made when asked for, and may be deleted."""
+
+    workspace = models.CharField(max_length=64)
+    day = models.DateField(db_index=True)
+    source = models.TextField()
+
+    turns = models.PositiveIntegerField(default=0)
+    calls = models.PositiveIntegerField(default=0)
+    succeeded = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
+    timed_out = models.PositiveIntegerField(default=0)
+    lost = models.PositiveIntegerField(default=0)
+    timed_calls = models.PositiveIntegerField(default=0)
+    timed_seconds = models.FloatField(default=0)
+    longest_seconds = models.FloatField(default=0)
+    serial_seconds = models.FloatField(default=0)
+    wall_seconds = models.FloatField(default=0)
+    peak_concurrency = models.PositiveIntegerField(default=0)
 
 
 class Note(models.Model):
