@@ -8,13 +8,15 @@ from tests.support.plans import by_id
 from tests.support.programs import eventually
 
 
-def submit(plan, workspace="default", actor="tester", **details):
+def submission(plan, workspace="default", actor="tester", origin="api", **details):
     document = read_document(plan) if isinstance(plan, str | bytes) else document_of(plan)
-    return submitting.submit(
-        submitting.Submission(
-            workspace=workspace, actor=actor, origin="api", plan=document, **details
-        )
+    return submitting.Submission(
+        workspace=workspace, actor=actor, origin=origin, plan=document, **details
     )
+
+
+def submit(plan, *details, **more):
+    return submitting.submit(submission(plan, *details, **more))
 
 
 def now(turn):

@@ -1,0 +1,155 @@
+"""Who gets which turn, and whose writes count. `make test` runs this on both databases."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+
+from planner.engine import entries
+from planner.intake import steering, submitting
+from planner.models import Turn
+from planner.store import journal, leases, writes
+from planner.store.dispatch import dispatcher
+from tests.support import turns
+from tests.support.environment import POSTGRES
+from tests.support.plans import branch, plan
+from tests.support.programs import eventually
+
+pytestmark = pytest.mark.usefixtures("transactional_db", "configure")
+ONE_CALL = plan(branch("a"))
+
+
+@pytest.fixture(autouse=True)
+def fresh_dispatcher():
+    dispatcher.cache_clear()
+
+
+def claim(worker, most=10, most_alerts=10, held=(), may_take_over=True):
+    wish = leases.Wish(most, most_alerts, held, None, lambda: may_take_over)
+    return dispatcher().claim(worker, wish)
+
+
+def write(turn, entry, epoch):
+    state, head = journal.load(turn)
+    state.apply(entry)
+    prepared = writes.prepare(state, journal.Head(head.seq, head.hash, epoch), [entry])
+    return writes.commit([prepared]) == [True]
+
+
+def claimed_by(worker):
+    return entries.Claimed(at=time.time(), worker=worker)
+
+
+def together(work, times):
+    def closing(number):
+        try:
+            return work(number)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(times) as threads:
+        return list(threads.map(closing, range(times)))
+
+
+def test_people_go_before_alerts_and_alerts_keep_to_their_share():
+    alerts = [turns.submit(ONE_CALL, origin="alert") for _ in range(3)]
+    people = [turns.submit(ONE_CALL) for _ in range(2)]
+    assert [lease.turn for lease in claim("w", most_alerts=2)] == people + alerts[:2]
+
+
+def test_workers_that_claim_together_never_share_a_turn():
+    submitted = [turns.submit(ONE_CALL) for _ in range(30)]
+    taken = []
+    while len(taken) < len(submitted):
+        held = [lease.turn for lease in taken]
+        found = together(lambda n, held=held: claim(f"w{n}", most=4, held=held), 4)
+        taken += [lease for own in found for lease in own]
+    assert sorted(taken) == sorted((turn, 1, False) for turn in submitted)
+
+
+def test_a_silent_workers_turn_goes_to_another_and_its_writes_are_refused(monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.2)
+    turn = turns.submit(ONE_CALL)
+    [first] = claim("first")
+    assert write(turn, claimed_by("first"), first.epoch)
+    time.sleep(0.3)
+    assert claim("unsure", may_take_over=False) == []
+    [second] = eventually(lambda: claim("second"))
+    assert not write(turn, entries.Released(at=time.time()), first.epoch)
+    assert write(turn, claimed_by("second"), second.epoch)
+
+
+def test_a_claim_whose_answer_was_lost_is_made_again(monkeypatch):
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.2)
+    turn = turns.submit(ONE_CALL)
+    claim("w")
+
+    def again():
+        dispatcher().keep_alive("w")
+        return claim("w")
+
+    assert eventually(again) == [(turn, 2, False)]
+
+
+def test_a_turn_that_was_handed_back_or_retried_is_offered_at_once_and_a_cancelled_one_never():
+    turn = turns.submit(ONE_CALL)
+    [lease] = claim("first")
+    assert write(turn, claimed_by("first"), lease.epoch)
+    assert write(turn, entries.Released(at=time.time()), lease.epoch)
+    assert [lease.turn for lease in claim("second")] == [turn]
+    steering.cancel(turn, "tester")
+    assert claim("third") == []
+    steering.retry(turn, "tester")
+    assert [lease.turn for lease in claim("fourth")] == [turn]
+    steering.cancel(turns.submit(ONE_CALL), "tester")
+    assert claim("fifth") == []
+
+
+def test_a_turn_left_by_a_killed_run_command_is_taken_once_its_lease_is_over():
+    turn = submitting.submit(turns.submission(ONE_CALL), leased_to="run")
+    assert claim("early") == []
+    Turn.objects.update(lease_until=time.time() - 1)
+    assert claim("late") == [(turn, 1, False)]
+
+
+def test_cancels_racing_with_claims_leave_nothing_to_run():
+    submitted = [turns.submit(ONE_CALL) for _ in range(20)]
+
+    def race(number):
+        for step, turn in enumerate(submitted):
+            steering.cancel(turn, "tester") if number % 2 else claim(f"w{number}-{step}", most=1)
+
+    together(race, 4)
+    assert [journal.state_of(turn).status for turn in submitted] == ["cancelled"] * 20
+    assert claim("last") == []
+
+
+def test_submissions_that_race_cannot_overfill_the_queue(configure):
+    configure(limits={"max_queued_turns": 3})
+
+    def submit(_):
+        try:
+            return turns.submit(ONE_CALL)
+        except submitting.QueueFull:
+            return None
+
+    assert len(list(filter(None, together(submit, 12)))) == Turn.objects.count() == 3
+
+
+@pytest.mark.skipif(not POSTGRES, reason="Procrastinate's notifications are PostgreSQL's")
+def test_a_new_turn_and_a_cancel_reach_the_worker_with_no_polling_or_hints(
+    start_worker, probe, monkeypatch
+):
+    monkeypatch.setattr("planner.worker.loop.POLL_SECONDS", 1000)
+    monkeypatch.setattr("planner.store.changes.announce", lambda *_, **__: None)
+    start_worker()
+    listeners = (
+        "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'LISTEN%' AND state = 'idle' "
+        f"AND datname = '{connection.settings_dict['NAME']}'"
+    )
+    eventually(lambda: POSTGRES.run(listeners))
+    turn = turns.submit(ONE_CALL)
+    probe.wait_for("a")
+    steering.cancel(turn, "tester")
+    assert eventually(probe.ended) == ["a"]
