@@ -15,6 +15,7 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExportResult
 from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.sdk.trace.sampling import Decision
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ class Outbox:
         trace_id = _hashed(span.turn, 16)
         # A child is sent before its parent, so the root's decision is worked out each time.
         sampling = self._provider.sampler.should_sample(Context(), trace_id, "turn")
-        if not sampling.decision.is_sampled():
+        if sampling.decision is not Decision.RECORD_AND_SAMPLE:
             return
         context = Context()
         if span.parent_key:

@@ -27,7 +27,8 @@ class Tracing:
     def turn(self, state: TurnState) -> None:
         accepted = state.accepted
         retries = [entry.at for entry in state.revisions if isinstance(entry, Retried)]
-        attributes = _ids_of(state, state.root) | {
+        attributes: Attributes = {
+            **_ids_of(state, state.root),
             "evidence.investigation": accepted.investigation,
             "evidence.origin": accepted.origin,
             "evidence.revision": state.revision,

@@ -1,0 +1,65 @@
+import threading
+
+import pytest
+from django.db import OperationalError
+
+from planner.store import leases
+from planner.web import health
+from tests.support.programs import eventually
+
+STRICT = "/healthz?require=workers"
+
+
+def test_only_a_probe_that_requires_workers_fails_without_them(client, start_worker):
+    plain, strict = client.get("/healthz"), client.get(STRICT)
+    assert (plain.status_code, strict.status_code) == (200, 503)
+    assert plain.json() == strict.json()
+    assert plain.json() == {
+        "status": "degraded",
+        "database": "ok",
+        "workers": 0,
+        "reason": "No worker is alive, so turns wait.",
+    }
+    start_worker()
+    eventually(lambda: client.get(STRICT).status_code == 200)
+    assert client.get("/healthz").json() == {"status": "ok", "database": "ok", "workers": 1}
+
+
+def test_a_misspelt_requirement_does_not_pass_for_healthy(client):
+    reply = client.get("/healthz?require=worker")
+    assert reply.status_code == 400 and "'workers'" in reply.text
+
+
+def test_a_failing_database_is_not_described_to_strangers(client, monkeypatch):
+    def fail():
+        raise OperationalError("no route to db.internal")
+
+    monkeypatch.setattr(leases, "live_workers", fail)
+    reply = client.get("/healthz")
+    assert reply.status_code == 503 and "db.internal" not in reply.text
+    assert reply.json().items() >= {"database": "unavailable", "workers": None}.items()
+
+
+@pytest.mark.parametrize("way_back", ["it answers", "a new connection works"])
+def test_a_hanging_database_is_asked_once_and_not_waited_for(client, monkeypatch, way_back):
+    asked, answers = [], threading.Event()
+
+    def hang_the_first():
+        asked.append(1)
+        if len(asked) == 1:
+            answers.wait()
+        return []
+
+    monkeypatch.setattr(leases, "live_workers", hang_the_first)
+    monkeypatch.setattr(health, "SECONDS_TO_ANSWER", 0.05)
+    try:
+        replies = [client.get("/healthz") for _ in range(3)]
+        assert {reply.status_code for reply in replies} == {503} and len(asked) == 1
+        assert "did not answer" in replies[0].json()["reason"]
+        if way_back == "it answers":
+            answers.set()
+        else:
+            monkeypatch.setattr(health, "SECONDS_TO_ASK_ANEW", 0)
+        eventually(lambda: client.get("/healthz").status_code == 200)
+    finally:
+        answers.set()
