@@ -1,6 +1,5 @@
 """What search, filters and the scorecard know of a turn. All of it follows from the journal."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -8,11 +7,12 @@ from planner.engine.entries import Accepted
 from planner.engine.plan import Branch, Plan
 from planner.engine.state import TurnState
 from planner.models import Label, Score, TurnText
+from planner.store import fulltext
+from planner.store.fulltext.words import printable
+from planner.store.periods import forget_days_of
 from planner.store.scores import scores_of
 
 LONGEST_TEXT = 200_000
-# A database refuses NULs and lone surrogates, and snippets mark matches with control characters.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 
 
 @dataclass
@@ -25,8 +25,12 @@ class Digest:
     def store(self) -> None:
         """It takes the place of the turn's last digest, so a retry counts once."""
         TurnText.objects.filter(turn_id=self.turn).update(found=self.found)
+        fulltext.index([self.turn])
         Label.objects.bulk_create(self.labels, ignore_conflicts=True)
-        Score.objects.filter(turn_id=self.turn).delete()
+        earlier = Score.objects.filter(turn_id=self.turn)
+        if ends := list(earlier.values_list("ended_at", flat=True)):
+            earlier.delete()
+        forget_days_of([*ends, *(score.ended_at for score in self.scores)])
         Score.objects.bulk_create(self.scores)
 
 
@@ -36,6 +40,7 @@ def store_first(accepted: Accepted, redacted_question: str) -> None:
         question=printable(redacted_question),
         playbook=printable(accepted.playbook or ""),
     )
+    fulltext.index([accepted.turn])
     Label.objects.bulk_create(_labels(accepted, Plan.from_json(accepted.plan).branches))
 
 
@@ -44,10 +49,6 @@ def digest_of(state: TurnState) -> Digest:
     labels = _labels(state.accepted, (node.spec for node in state.nodes.values()))
     scores = scores_of(state) if state.finished else []
     return Digest(state.accepted.turn, printable(found[:LONGEST_TEXT]), labels, scores)
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(" ", text)
 
 
 def _found(state: TurnState) -> Iterator[str]:

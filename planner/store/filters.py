@@ -9,8 +9,7 @@ from pydantic_core.core_schema import ValidationInfo
 
 from planner.engine.statuses import TurnStatus
 from planner.engine.windows import parse_time
-from planner.store.digests import printable
-from planner.store.fulltext import terms_in
+from planner.store.fulltext.words import printable, terms_in
 
 MOST_WORDS = 32
 Text = Annotated[
@@ -48,6 +47,7 @@ class Filters(Period):
     playbook: Text = ""
     actor: Text = ""
     workspace: Text = ""
+    pinned: Literal["true", ""] = ""
 
     @field_validator("q")
     @classmethod

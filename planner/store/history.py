@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from planner.engine.merge import FORMAT
 from planner.engine.scorecard import milliseconds
@@ -11,7 +11,9 @@ from planner.engine.statuses import UNFINISHED
 from planner.engine.windows import format_time, parse_time
 from planner.models import Label, Turn
 from planner.store import fulltext
+from planner.store.conditions import first_meeting, labelled
 from planner.store.filters import Filters
+from planner.store.fulltext.words import printable
 
 _LABELS = ("source", "tool", "playbook")
 _TURNS_TO_SUGGEST_FROM = 500
@@ -33,19 +35,18 @@ def list_turns(workspaces: list[str], filters: Filters, limit: int = 50, cursor:
         "created_at__lte": filters.until,
     }
     turns = turns.filter(**{column: value for column, value in columns.items() if value})
-    for kind in _LABELS:
-        if value := getattr(filters, kind):
-            labels = Label.objects.filter(turn=OuterRef("id"), kind=kind, value=value)
-            turns = turns.filter(Exists(labels))
-    if filters.q:
-        turns = turns.filter(fulltext.matching(filters.q))
+    if filters.pinned:
+        turns = turns.filter(pinned_by__isnull=False)
     if cursor:
-        moment, _, last = cursor.partition("_")
+        moment, _, last = printable(cursor).partition("_")
         at = parse_time(moment)
         turns = turns.filter(Q(created_at__lt=at) | Q(id__lt=last), created_at__lte=at)
-    found = list(turns[: limit + 1])
-    shown = found[:limit]
-    more = len(found) > limit
+    conditions = [labelled(kind, value) for kind in _LABELS if (value := getattr(filters, kind))]
+    if filters.q:
+        conditions.append(fulltext.matching(filters.q))
+    found = first_meeting(turns, conditions, limit + 1)
+    shown = list(Turn.objects.filter(id__in=found[:limit]).order_by("-created_at", "-id"))
+    more = shown and len(found) > limit
     return Page(shown, f"{format_time(shown[-1].created_at)}_{shown[-1].id}" if more else None)
 
 

@@ -6,7 +6,7 @@ from planner.engine.encoding import digest
 from planner.models import Note
 from planner.store import locks
 from planner.store.accounts import Access
-from planner.store.digests import printable
+from planner.store.fulltext.words import printable
 from planner.tools.redaction import redact_text
 
 LONGEST_NOTE = 10_000

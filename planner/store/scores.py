@@ -1,10 +1,8 @@
 """Each ended turn's scorecard, kept as sums so that any period can be added up."""
 
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import UTC, datetime
-
-from django.db.models import Count, Max, Sum
 
 from planner.engine.nodes import Node
 from planner.engine.scorecard import turn_duration
@@ -64,21 +62,6 @@ class Totals:
     @property
     def mean_seconds(self) -> float | None:
         return _ratio(self.timed_seconds, self.timed_calls)
-
-
-def totals(
-    workspaces: list[str], since: datetime | None, until: datetime | None
-) -> dict[str, Totals]:
-    """By source, and under WHOLE_TURN overall, for the turns that ended in the period."""
-    scores = Score.objects.filter(workspace__in=workspaces)
-    if since:
-        scores = scores.filter(ended_at__gte=since)
-    if until:
-        scores = scores.filter(ended_at__lte=until)
-    highest = ("longest_seconds", "peak_concurrency")
-    sums = [(Max if f.name in highest else Sum)(f.name) for f in fields(Totals)[2:]]
-    rows = scores.values_list("source").annotate(Count("id"), *sums).order_by("source")
-    return {row[0]: Totals(*row) for row in rows}
 
 
 def scores_of(state: TurnState) -> list[Score]:

@@ -11,7 +11,8 @@ from django.views.decorators.http import require_safe
 from pydantic import ValidationError
 
 from planner.store.filters import Period
-from planner.store.scores import WHOLE_TURN, totals
+from planner.store.periods import totals
+from planner.store.scores import WHOLE_TURN
 from planner.web.access import roles_for
 from planner.web.history_page import faults_in
 

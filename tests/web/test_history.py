@@ -77,8 +77,8 @@ def test_the_index_follows_a_retry(found, worker, probe):
     steering.retry(turn, "tester")
     turns.ended(turn)
     assert found(q="refused") == [] and found(source="probe") == [turn]
-    with connection.cursor() as cursor:  # raises if the index and its table differ
-        cursor.execute(
+    if connection.vendor == "sqlite":  # raises if the index and its table differ
+        connection.cursor().execute(
             "INSERT INTO planner_search (planner_search, rank) VALUES ('integrity-check', 1)"
         )
 
