@@ -10,6 +10,7 @@ from planner.engine.entries import Entry
 from planner.engine.state import TurnState
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import redacting_refusals, require_room_in_queue
+from planner.models import Turn
 from planner.store import journal
 from planner.store.writes import amend
 from planner.tools.redaction import redact
@@ -54,4 +55,7 @@ def retry(turn: str, actor: str) -> None:
             require_room_in_queue()
         return entries
 
-    amend(turn, request)
+    try:
+        amend(turn, request)
+    except Turn.DoesNotExist:
+        raise requests.NotNow("This turn has just been deleted, because of its age.") from None

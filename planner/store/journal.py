@@ -9,7 +9,7 @@ from planner.engine.entries import Entry, Retried, entry_from_json
 from planner.engine.merge import turn_document
 from planner.engine.nodes import Node
 from planner.engine.state import TurnState
-from planner.models import Evidence, JournalEntry
+from planner.models import Evidence, JournalEntry, Turn
 from planner.store import sealing
 
 _IDS_PER_QUERY = 500
@@ -39,7 +39,8 @@ def catch_up(state: TurnState) -> Head:
 def _read(turn: str, after: int, unsealed: bool) -> tuple[list[Entry], Head]:
     # One query, so that the epoch and the entries are of the same moment.
     columns = ("body", "sealed", "seq", "hash", "turn__lease_epoch")
-    rows = list(_rows(turn, after).values_list(*columns))
+    if not (rows := list(_rows(turn, after).values_list(*columns))):
+        raise Turn.DoesNotExist(turn)
     bodies = ((unsealed and sealed and sealing.unseal(sealed)) or body for body, sealed, *_ in rows)
     return [entry_from_json(json.loads(body)) for body in bodies], Head(*rows[-1][2:])
 
