@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from planner.store import leases
@@ -56,6 +57,7 @@ _census = _Census()
 
 
 @never_cache
+@csrf_exempt  # or a POST would be told of an expired form, not of its method
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
     """Pages work without a worker, so only a probe that requires one gets 503 for that."""

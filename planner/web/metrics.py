@@ -1,6 +1,7 @@
 """`/metrics`, for Prometheus."""
 
 from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from planner.models import Role
@@ -8,6 +9,7 @@ from planner.web.api import TokenAuth
 from planner.web.errors import api_error
 
 
+@csrf_exempt  # or a POST would be told of an expired form, not of its method
 @require_safe
 def metrics(request: HttpRequest) -> HttpResponse:
     access = TokenAuth()(request)
