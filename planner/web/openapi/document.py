@@ -15,7 +15,7 @@ from planner.web.openapi import replies
 _SCHEMAS = "#/components/schemas/"
 _REPLIES = (
     *(replies.Turn, replies.TurnPage, replies.JsonExport, replies.ProvExport),
-    *(replies.Tools, replies.AlertTurns, replies.Errors),
+    *(replies.Tools, replies.AlertTurns, replies.Health, replies.Errors),
 )
 
 
@@ -63,6 +63,9 @@ def _plan_schemas() -> dict[str, Any]:
 
 
 def _merge(into: dict[str, Any], additions: dict[str, Any]) -> None:
+    if "anyOf" in additions:  # it takes the place of a single type
+        into.pop("type", None)
+        into.pop("additionalProperties", None)
     for key, value in additions.items():
         if isinstance(value, dict) and isinstance(into.get(key), dict):
             _merge(into[key], value)

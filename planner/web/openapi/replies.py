@@ -249,6 +249,15 @@ class Tools(Reply):
     items: list[Tool]
 
 
+class Health(Reply):
+    status: Literal["ok", "degraded", "unavailable"]
+    database: Literal["ok", "unavailable"]
+    workers: int | None
+    """How many are alive; null without the database."""
+    reason: str = ""
+    """Only if the status is not `ok`."""
+
+
 class AlertTurns(Reply):
     turns: list[str]
     """The ids of the turns for these alerts, also those that an earlier delivery started."""

@@ -23,14 +23,18 @@ shared:
       application/json:
         example: {branch: commits}
   time: &time
-    anyOf: [{type: string}]
-    examples: ["2026-03-01T14:30:00Z", "2026-03-01"]
+    anyOf: [{type: string, format: date-time}, {type: string}]
+  text: &text
+    anyOf: [{type: string}, {type: number}, {type: "null"}]
+  empty: &empty {description: An empty value counts as absent., enum: [null, "", 0, false, [], {}]}
+  labels: &labels
+    anyOf: [{type: object, additionalProperties: {type: [string, number]}}, *empty]
 
 info:
   description: >-
     Start turns, wait for them and read their evidence. Each token belongs to one workspace and
-    sees nothing outside it. A viewer's token can use the `GET` routes; the others need an
-    operator's. A wrong method gets a 405 in plain text.
+    sees nothing outside it. A viewer's token can use the `GET` routes under `/api`; `POST` needs
+    an operator's. A wrong method gets a 405 in plain text.
 
 servers: [{url: /}]
 
@@ -39,6 +43,7 @@ tags:
   - {name: Steering, description: What an operator can ask of a stored turn.}
   - {name: Tools, description: What a plan can call.}
   - {name: Alerts, description: Turns that alerts start.}
+  - {name: Monitoring, description: For probes and Prometheus.}
 
 paths:
   /api/turns:
@@ -101,6 +106,7 @@ paths:
         tool: {description: Only turns that use this tool.}
         playbook: {description: Only turns that use this playbook.}
         actor: {description: Only this user's turns.}
+        pinned: {description: "With `true`, only pinned turns."}
         workspace: {description: Any other than the token's finds nothing.}
         since:
           description: An ISO 8601 date or time, or Unix time. Without a zone, UTC.
@@ -173,6 +179,26 @@ paths:
       description: The turn must have ended. It gets a new revision if anything was missing.
       responses: {<<: *steering, "409": *conflict, "429": *queue-full}
 
+  /api/turns/{turn}/pin:
+    post:
+      operationId: pin_turn
+      tags: [Steering]
+      summary: Pin a turn
+      description: The command `prune` spares it. Its record does not change.
+      responses: &pinning
+        <<: *any-route
+        "204": {description: "Done, or it was so already."}
+        "403": *forbidden
+        "404": *not-found
+
+  /api/turns/{turn}/unpin:
+    post:
+      operationId: unpin_turn
+      tags: [Steering]
+      summary: Unpin a turn
+      description: The command `prune` may delete it again.
+      responses: *pinning
+
   /api/turns/{turn}/accept:
     post:
       operationId: accept_proposal
@@ -240,12 +266,112 @@ paths:
         "422": *refused
         "429": *queue-full
 
+  /healthz:
+    get:
+      operationId: check_health
+      tags: [Monitoring]
+      summary: Whether the database answers and workers are alive
+      security: []
+      parameters:
+        require:
+          name: require
+          in: query
+          schema: {type: string, enum: [workers]}
+          description: Answer 503 also when no worker is alive.
+      responses:
+        "200":
+          description: The database answers.
+          content: &health {application/json: {schema: {$ref: "#/components/schemas/Health"}}}
+        "400":
+          description: Another value for `require`, or (as a page) an unknown host name.
+          content: {application/json: {schema: *errors}, text/html: {schema: {type: string}}}
+        "503":
+          description: The database cannot be used, or a required worker is missing.
+          content: *health
+
+  /metrics:
+    get:
+      operationId: read_metrics
+      tags: [Monitoring]
+      summary: Metrics for Prometheus
+      description: It needs an admin's token.
+      security: [{TokenAuth: []}]
+      responses:
+        "200":
+          description: Prometheus's text format.
+          content: {text/plain: {schema: {type: string}}}
+        "400": {description: An unknown host name., content: &page {text/html: {schema: {type: string}}}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": *forbidden
+        "503": {description: The database cannot be used., content: *page}
+
 components:
   securitySchemes:
     TokenAuth:
       description: "`evidence-planner token USER` prints a token."
 
   schemas:
+    Turn:
+      examples:
+        - format: 1
+          id: &id 4f1b828c-0542-4cf7-99cc-203195bb0063
+          investigation: 10a52d68-3191-47ba-8d29-aa4444007cf1
+          workspace: default
+          actor: deploy-bot
+          question: What changed in the last two hours?
+          status: succeeded
+          plan: {id: *id, revision: 1}
+          params: {}
+          window: &window {start: "2026-03-01T12:30:00.000000Z", end: "2026-03-01T14:30:00.000000Z"}
+          created_at: "2026-03-01T14:30:00.000000Z"
+          started_at: "2026-03-01T14:30:00.010000Z"
+          ended_at: "2026-03-01T14:30:00.060000Z"
+          duration_ms: 50.0
+          branches:
+            - id: commits
+              objective: ""
+              call_id: 508534a96ee2b1aa181fb76c576424be
+              revision: 1
+              wave: 1
+              tool: repo.log
+              playbook: null
+              agent: null
+              source: repo
+              evidence_type: events
+              args: {}
+              window: *window
+              depends_on: []
+              after: []
+              status: succeeded
+              waiting_for: null
+              approval: null
+              attempts: 1
+              started_at: "2026-03-01T14:30:00.010000Z"
+              ended_at: "2026-03-01T14:30:00.060000Z"
+              duration_ms: 50.0
+              reused: false
+              age_ms: null
+              summary: "1 commit on HEAD in the window; newest: Lower the payment timeout"
+              data:
+                items:
+                  - time: "2026-03-01T14:02:11.000000Z"
+                    title: Lower the payment timeout
+                    sha: 9c1de7a40b6f52e3d8a1c47f0be95d2a36c8f710
+                    author: deploy-bot
+              truncated: false
+              link: null
+              sha256: 5d3ac43e598c3aa2ee33145678cd2b6cef1ad851f3ec4b46b5aae32b645fc503
+              error: null
+              children: []
+          missing: []
+          report: null
+          model: null
+          scorecard:
+            serial_ms: 50.0
+            wall_clock_reduction: 0.0
+            peak_concurrency: 1
+            completion_rate: 1.0
+            partial_result_retention: 1.0
     NewTurn:
       properties:
         plan:
@@ -254,7 +380,12 @@ components:
         playbook: {description: A saved plan's name.}
         question: {description: "Replaces the plan's own. Alone, it has the model plan the turn."}
         window: {description: "For a question alone: as a plan writes it, `1h` by default."}
-        review: {description: "For a question alone: each of the model's plans waits to be accepted."}
+        review:
+          description: "For a question alone: each of the model's plans waits to be accepted."
+          anyOf:
+            - {type: boolean}
+            - {enum: [0, 1]}
+            - {type: string, pattern: "^([01]|[A-Za-z]{1,5})$", description: "Such as yes or off."}
         params: {description: Values for the plan's parameters.}
         sources: {description: 'Which source a kind stands for, as in `{"git": "repo"}`.'}
         workspace: {description: "If given, it must be the token's."}
@@ -262,11 +393,27 @@ components:
     Acceptance:
       properties:
         plan: {description: "An object, or YAML or JSON text, with the `branches` to run instead."}
-        round: {description: "The `model.round` of the proposal that you read."}
+        round:
+          description: The `model.round` of the proposal that you read.
+          anyOf:
+            - {type: integer, minimum: 1}
+            - {type: string, pattern: "[1-9]", description: The same in quotes.}
+            - {enum: [null, true]}
     Decision:
       properties:
         branch: {description: The waiting branch's `id`.}
         call_id: {description: Ties the decision to the call whose arguments you read.}
+    Alert:
+      description: As Alertmanager and Grafana send it. Other keys are ignored.
+      properties:
+        status: {<<: *text, description: "By default the delivery's. Only `firing` starts a turn."}
+        labels: *labels
+        annotations: *labels
+        startsAt:
+          description: An ISO 8601 time or Unix time. The turn's window lies around it.
+          anyOf: [{type: string, format: date-time}, {type: [string, number]}, *empty]
+        generatorURL: *text
+        fingerprint: *text
 
   responses:
     Accepted:
@@ -283,7 +430,7 @@ components:
       description: "`bad_request`: the server does not answer to that host name."
       content: &error {application/json: {schema: *errors}}
     Unauthorized:
-      description: "`unauthorized`: the token is absent or not valid."
+      description: "`unauthorized`: the token is absent, unknown, expired or revoked."
       headers:
         WWW-Authenticate: {required: true, schema: {type: string}}
       content: *error
