@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint simulate screenshot pins
+.PHONY: install run test check-install fuzz lint simulate screenshot pins
 
 install: .venv/installed
 
@@ -11,6 +11,14 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# Apart from `test`, because it needs the package index.
+check-install: .venv/installed-dev
+	$(BIN)/pytest -n 2 tests/installing $(ARGS)
+
+FUZZ_SECONDS ?= 600
+fuzz: .venv/installed-dev
+	FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/pytest -s --timeout 0 tests/openapi/test_schemathesis.py
 
 # Type checking loads the settings, which would otherwise create the user's own home folder.
 lint: .venv/installed-dev
