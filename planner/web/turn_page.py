@@ -44,6 +44,8 @@ def show(request: HttpRequest, turn: str) -> HttpResponse:
         **ask_box(request),
         **(panel_context(state, selected) if selected else {}),
         "superseded": superseded,
+        "pinned_by": row.pinned_by,
+        "may_pin": access.can_operate,
         "thread": thread[:100],
         "is_sample": row.workspace_id == SAMPLE_WORKSPACE,
         "config_path": settings.EVIDENCE_CONFIG,
