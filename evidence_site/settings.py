@@ -35,6 +35,14 @@ if public_host := urlsplit(EVIDENCE_URL).hostname:
     ALLOWED_HOSTS.append(public_host)
     CSRF_TRUSTED_ORIGINS = [EVIDENCE_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = EVIDENCE_URL.startswith("https://")
+if EVIDENCE_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("evidence.scheme", "https")  # no header: see planner.web.proxy
+    SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(EVIDENCE_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|metrics)$", r"^api/"]
+    # A day, so that it can be undone. Browsers' preload lists take nothing under a year.
+    SECURE_HSTS_SECONDS = 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 # Cookies ignore ports, so Django's usual name would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "evidence_session"
 CSRF_FAILURE_VIEW = "planner.web.errors.stale_form"
@@ -62,12 +70,14 @@ INSTALLED_APPS = [
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 ROOT_URLCONF = "evidence_site.urls"
 MIDDLEWARE = [
+    "planner.web.proxy.ProxyScheme",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "planner.web.sessions.Authentication",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "planner.web.headers.ProtectiveHeaders",
 ]
 

@@ -1,6 +1,7 @@
 from django.urls import path
 
 from planner.web import (
+    access_page,
     asking,
     comparing,
     errors,
@@ -11,6 +12,7 @@ from planner.web import (
     investigation_page,
     metrics,
     panel,
+    pinning,
     plan_form,
     playbooks_page,
     replay,
@@ -26,14 +28,25 @@ from planner.web.builder import views as builder
 from planner.web.openapi import views as openapi
 
 turn = "turns/<str:turn>"
+access = "access/<path:workspace>"
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("ask", asking.ask, name="ask"),
     path("sample", home.run_sample, name="sample"),
     path("sign-in", signing_in.explain, name="sign-in"),
+    path("sign-in/oidc", signing_in.to_provider, name="oidc"),
+    path("sign-in/oidc/callback", signing_in.from_provider, name="oidc-callback"),
     path("sign-in/<str:code>", signing_in.redeem, name="redeem"),
     path("sign-out", signing_in.sign_out, name="sign-out"),
+    path("access", access_page.first_workspace, name="first-access"),
+    path(f"{access}/members", access_page.add_member, name="add-member"),
+    path(f"{access}/members/role", access_page.change_role, name="change-role"),
+    path(f"{access}/members/remove", access_page.remove_member, name="remove-member"),
+    path(f"{access}/members/link", access_page.make_link, name="make-link"),
+    path(f"{access}/tokens", access_page.make_token, name="make-token"),
+    path(f"{access}/tokens/revoke", access_page.revoke_token, name="revoke-token"),
+    path(access, access_page.show, name="access"),
     path("playbooks", playbooks_page.playbooks, name="playbooks"),
     path("playbooks/<str:name>", playbooks_page.playbook, name="playbook"),
     path("sources", sources_page.sources, name="sources"),
@@ -60,6 +73,8 @@ urlpatterns = [
     path(f"{turn}/replay", replay.moment, name="replay"),
     path(f"{turn}/cancel", turn_page.cancel, name="cancel"),
     path(f"{turn}/retry", turn_page.retry, name="retry"),
+    path(f"{turn}/pin", pinning.pin, {"pinned": True}, name="pin"),
+    path(f"{turn}/unpin", pinning.pin, {"pinned": False}, name="unpin"),
     path(f"{turn}/accept", reviewing.accept, name="accept"),
     path(f"{turn}/proposal", reviewing.preview, name="proposal"),
     path(f"{turn}/save", save_page.save, name="save"),

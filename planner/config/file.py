@@ -15,6 +15,7 @@ from pydantic_core import ErrorDetails
 from planner.agent.settings import AgentSettings, ModelSettings
 from planner.analysis.source import ANALYSIS
 from planner.config.alerts import AlertRule, Notification
+from planner.config.oidc import OidcSettings
 from planner.config.playbooks import playbooks_in
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.engine.document import Document, Location, read_document
@@ -56,6 +57,7 @@ class _File(Section):
     agents: dict[str, AgentSettings] = {}
     alerts: OneOrMore[AlertRule] = []
     notify: OneOrMore[Notification] = []
+    oidc: OidcSettings | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Config:
     agents: dict[str, AgentSettings]
     alerts: list[AlertRule]
     notify: list[Notification]
+    oidc: OidcSettings | None
     hooks: list[Hook]
     sources: dict[str, SourceSettings]
     places: dict[str, str]
@@ -125,6 +128,7 @@ class _Reader:
             agents=top.agents,
             alerts=top.alerts,
             notify=top.notify,
+            oidc=top.oidc,
             hooks=list(filter(None, hooks)),
             sources={name: settings for name, settings in sources.items() if settings},
             places={name: self._place(("sources", name)) for name in sources},

@@ -30,7 +30,7 @@ class Setup:
     @classmethod
     def build(cls, config: Config, sample_folder: Path, kept: Mapping[str, Registered]) -> Self:
         """A source in `kept` whose settings are unchanged keeps its connections and breaker."""
-        for secret in secrets_in([config.sources, config.model, config.notify]):
+        for secret in secrets_in([config.sources, config.model, config.notify, config.oidc]):
             # Read now so that it is redacted from the start. A missing one fails its calls.
             with suppress(ToolError):
                 secret.read()

@@ -9,17 +9,23 @@ from planner.demo import WORKSPACE
 from planner.demo.service import service_url
 from planner.demo.staging import stage_incident
 from planner.engine.document import read_document
+from planner.engine.statuses import UNFINISHED
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import Submission, submit
-from planner.models import Role
+from planner.models import Role, Turn
 from planner.store import accounts
 
 _staging = threading.Lock()
 
 
 def start_sample(user: User) -> str:
+    """Anyone may run this one plan and watch it. It gives no right to run any other."""
+    accounts.admit(user, WORKSPACE, Role.VIEWER)
+    if accounts.roles_of(user)[WORKSPACE] < Role.OPERATOR:  # nor to fill the queue
+        own = Turn.objects.filter(workspace=WORKSPACE, actor=user.username)
+        if unfinished := own.filter(status__in=UNFINISHED).first():
+            return unfinished.id
     params = fresh_sample_params()
-    accounts.admit(user, WORKSPACE, Role.OPERATOR)
     return submit(
         Submission(
             workspace=WORKSPACE,

@@ -1,20 +1,38 @@
 """Users, their roles, API tokens and sign-in links. Only digests of the last two are stored."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import timedelta
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import lru_cache
 
 from django.contrib.auth.hashers import make_password
 from django.contrib.auth.models import User
-from django.db import transaction
+from django.core.exceptions import PermissionDenied
+from django.db import Error, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.models import Membership, Role, SignInLink, Token, Workspace
+from planner.store import changes
 
 DEFAULT_WORKSPACE = "default"
 LINK_LIFETIME = timedelta(minutes=15)
+LONGEST_TOKEN_NAME = 100
+LOCAL_NAME = re.compile(r"[\w.@+-]{1,150}")
+SSO_PREFIX = "sso:"
+"""No local name has a colon, so no name from a provider can be mistaken for one."""
+NAME_RULE = "A user's name may hold only letters, digits and . @ + - _"
+ACCESS_CHANGED = ":access"
+"""Announced in place of a turn's id, which it can never be."""
+
+
+class AccessEnded(Exception):
+    """The token stopped working while its request was held."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +42,19 @@ class Access:
     actor: str
     workspace: str
     role: Role
+    token: int | None = field(default=None, compare=False)
 
     @property
     def can_operate(self) -> bool:
         return self.role >= Role.OPERATOR
+
+    def require(self, role: Role) -> None:
+        if self.role < role:
+            raise PermissionDenied(f"This needs the role {role.label}.")
+
+
+def announce_change() -> None:
+    transaction.on_commit(lambda: changes.announce(ACCESS_CHANGED))
 
 
 def ensure_workspaces(names: Iterable[str]) -> None:
@@ -39,7 +66,7 @@ def ensure_workspaces(names: Iterable[str]) -> None:
 def first_admin() -> User:
     """The user who is an admin of every workspace; made if there is none."""
     with transaction.atomic():
-        admin = User.objects.filter(is_superuser=True).order_by("id").first() or _user("admin")
+        admin = User.objects.filter(is_superuser=True).order_by("id").first() or user_named("admin")
         if not admin.is_superuser:
             admin.is_superuser = True
             admin.save()
@@ -50,13 +77,37 @@ def an_admin_has_signed_in() -> bool:
     return User.objects.filter(is_superuser=True, last_login__isnull=False).exists()
 
 
+def user_named(username: str) -> User:
+    user, _ = User.objects.get_or_create(
+        username=username, defaults={"password": make_password(None)}
+    )
+    return user
+
+
+def confine(user: User, workspace: str) -> None:
+    """From now on this object stands for its user in that workspace alone."""
+    vars(user)["confined_to"] = workspace
+
+
+def confinement_of(user: User) -> str | None:
+    return getattr(user, "confined_to", None)
+
+
 def roles_of(user: User) -> dict[str, Role]:
     if not user.is_active:
         return {}
     if user.is_superuser:
         return dict.fromkeys(sorted(Workspace.objects.values_list("name", flat=True)), Role.ADMIN)
-    rows = Membership.objects.filter(user=user).order_by("workspace")
-    return {workspace: Role(role) for workspace, role in rows.values_list("workspace", "role")}
+    members = Membership.objects.filter(user=user).order_by("workspace")
+    roles = {member.workspace_id: member.held for member in members}
+    has_run_sample = SAMPLE_WORKSPACE in roles
+    if only := confinement_of(user):
+        roles = {name: role for name, role in roles.items() if name == only}
+    if has_run_sample:
+        # An operator can spend the model's tokens, so the sample makes nobody one who was not.
+        carried = min(max(roles.values(), default=Role.VIEWER), Role.OPERATOR)
+        roles[SAMPLE_WORKSPACE] = max(roles.get(SAMPLE_WORKSPACE, carried), carried)
+    return roles
 
 
 def access_of(user: User, workspace: str) -> Access | None:
@@ -71,50 +122,84 @@ def admit(user: User, workspace: str, role: Role | None) -> Membership:
     membership, _ = Membership.objects.get_or_create(
         user=user, workspace_id=workspace, defaults={"role": first_role}
     )
-    if role and membership.role < role:
+    if role and membership.held < role:
         membership.role = role
-        membership.save()
+        membership.save(update_fields=["role"])
     return membership
 
 
-def issue_token(username: str, workspace: str, role: Role | None) -> str:
-    token = f"evp_{secrets.token_urlsafe(32)}"
+def issue_token(
+    username: str,
+    workspace: str,
+    role: Role | None,
+    name: str = "",
+    lifetime: timedelta | None = None,
+) -> str:
+    """With the server's own authority: it adds or promotes the member as needed."""
     with transaction.atomic():
-        membership = admit(_user(username), workspace, role)
-        role = role or Role(min(membership.role, Role.OPERATOR))
-        Token.objects.create(digest=_digest(token), membership=membership, role=role)
+        membership = admit(user_named(username), workspace, role)
+        return add_token(membership, role or min(membership.held, Role.OPERATOR), name, lifetime)
+
+
+def add_token(
+    membership: Membership, role: Role, name: str, lifetime: timedelta | None, created_by: str = ""
+) -> str:
+    token = f"evp_{secrets.token_urlsafe(32)}"
+    Token.objects.create(
+        digest=_digest(token),
+        membership=membership,
+        role=role,
+        name=name,
+        created_by=created_by,
+        expires_at=timezone.now() + lifetime if lifetime else None,
+    )
     return token
 
 
 def access_by_token(token: str) -> Access | None:
-    valid = Token.objects.filter(digest=_digest(token), membership__user__is_active=True)
-    if (found := valid.select_related("membership__user").first()) is None:
+    found = _live_tokens().filter(digest=_digest(token)).select_related("membership__user").first()
+    if found is None:
         return None
+    _note_use(found.digest, timezone.now().replace(second=0, microsecond=0))
     member = found.membership
-    return Access(member.user.username, member.workspace_id, Role(min(found.role, member.role)))
+    role = min(Role(found.role), member.held)
+    return Access(member.user.username, member.workspace_id, role, found.id)
 
 
-def issue_sign_in_code(user: User) -> str:
+def confirm(access: Access) -> None:
+    """Raises AccessEnded if the token has since expired, been revoked or lost its member."""
+    if access.token and not _live_tokens().filter(id=access.token).exists():
+        raise AccessEnded("This token has expired or was revoked.")
+
+
+def issue_sign_in_code(user: User, confined_to: Membership | None = None) -> str:
     code, now = secrets.token_urlsafe(32), timezone.now()
     SignInLink.objects.filter(expires_at__lt=now).delete()
-    SignInLink.objects.create(digest=_digest(code), user=user, expires_at=now + LINK_LIFETIME)
+    SignInLink.objects.create(
+        digest=_digest(code), user=user, expires_at=now + LINK_LIFETIME, confined_to=confined_to
+    )
     return code
 
 
-def redeem_sign_in_code(code: str) -> User | None:
+def redeem_sign_in_code(code: str) -> SignInLink | None:
     valid = SignInLink.objects.filter(
         digest=_digest(code), expires_at__gt=timezone.now(), user__is_active=True
     )
     link = valid.select_related("user").first()
     # Of two requests with the same link, only one deletes it.
-    return link.user if link and link.delete()[0] else None
+    return link if link and link.delete()[0] else None
 
 
-def _user(username: str) -> User:
-    user, _ = User.objects.get_or_create(
-        username=username, defaults={"password": make_password(None)}
-    )
-    return user
+def _live_tokens() -> QuerySet[Token]:
+    held = Token.objects.filter(membership__user__is_active=True)
+    return held.exclude(expires_at__lte=timezone.now())
+
+
+@lru_cache(maxsize=1024)
+def _note_use(digest: str, minute: datetime) -> None:
+    """Tried once a minute, so that reading neither crowds the journal nor needs a writable disk."""
+    with suppress(Error):
+        Token.objects.filter(digest=digest).update(last_used_at=minute)
 
 
 def _digest(secret: str) -> str:

@@ -1,7 +1,7 @@
 """Who may see and do what on the pages."""
 
+from django.conf import settings
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
 
 from planner.intake.setup import watched_setup
@@ -13,6 +13,11 @@ from planner.store.accounts import DEFAULT_WORKSPACE, Access
 def user_of(request: HttpRequest) -> User:
     assert isinstance(request.user, User), "the view must require a sign-in"
     return request.user
+
+
+def address_of(request: HttpRequest) -> str:
+    """The site's own, for a link that is used elsewhere."""
+    return str(settings.EVIDENCE_URL or f"{request.scheme}://{request.get_host()}")
 
 
 def roles_for(request: HttpRequest) -> dict[str, Role]:
@@ -42,6 +47,5 @@ def require_access(request: HttpRequest, turn: str, role: Role = Role.VIEWER) ->
     access = access_to_turn(user_of(request), turn)
     if access is None:
         raise Http404
-    if access.role < role:
-        raise PermissionDenied(f"This needs the role {role.label} in {access.workspace}.")
+    access.require(role)
     return access

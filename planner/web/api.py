@@ -15,11 +15,12 @@ from planner.intake import steering
 from planner.intake.questions import LONGEST_QUESTION
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import Submission, submit
-from planner.models import Turn
+from planner.models import Role, Turn
 from planner.store import accounts, journal
 from planner.store.accounts import Access
 from planner.store.filters import Filters
 from planner.store.history import list_turns, listing_of
+from planner.store.retention import set_pin
 from planner.web import alerts
 from planner.web.api_errors import explain_errors
 from planner.web.errors import api_error
@@ -125,7 +126,7 @@ def turns(request: HttpRequest, search: Query[Search]) -> dict[str, Any]:
 @api.get("/turns/{turn}")
 async def turn(request: HttpRequest, turn: str, reading: Query[Reading]) -> HttpResponse:
     access = _access(request)
-    await wait_for_end(turn, min(reading.wait, LONGEST_WAIT), lambda: _status(access, turn))
+    await wait_for_end(access, turn, min(reading.wait, LONGEST_WAIT), _status)
     return await sync_to_async(_document)(turn, reading.revision)
 
 
@@ -147,6 +148,20 @@ def cancel(request: HttpRequest, turn: str) -> HttpResponse:
 def retry(request: HttpRequest, turn: str) -> HttpResponse:
     steering.retry(turn, _operator(request, turn).actor)
     return _accepted(turn)
+
+
+@api.post("/turns/{turn}/pin")
+def pin(request: HttpRequest, turn: str) -> HttpResponse:
+    if not set_pin(turn, _operator(request, turn).actor):
+        raise Http404
+    return HttpResponse(status=204)
+
+
+@api.post("/turns/{turn}/unpin")
+def unpin(request: HttpRequest, turn: str) -> HttpResponse:
+    _operator(request, turn)
+    set_pin(turn, None)
+    return HttpResponse(status=204)
 
 
 @api.post("/turns/{turn}/accept")
@@ -187,8 +202,7 @@ def _operator(request: HttpRequest, turn: str | None = None) -> Access:
     access = _access(request)
     if turn:
         _status(access, turn)
-    if not access.can_operate:
-        raise PermissionDenied("This needs the role operator.")
+    access.require(Role.OPERATOR)
     return access
 
 

@@ -10,8 +10,9 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from planner.engine.problems import Problem, Refused, quoted
 from planner.engine.requests import NotNow
 from planner.intake.submitting import RETRY_AFTER_SECONDS, QueueFull
+from planner.store.accounts import AccessEnded
 from planner.tools.redaction import redact_text
-from planner.web.errors import api_error
+from planner.web.errors import api_error, why_unauthorized
 
 _TOO_LARGE = Problem("too_large", "The request is too large; a plan may be at most 1 MiB.")
 
@@ -19,7 +20,7 @@ _TOO_LARGE = Problem("too_large", "The request is too large; a plan may be at mo
 def explain_errors(api: NinjaAPI) -> None:
     kinds = (
         *(Refused, ValidationError, RequestDataTooBig, HttpError, AuthenticationError),
-        *(PermissionDenied, Http404, NotNow, QueueFull),
+        *(PermissionDenied, Http404, NotNow, QueueFull, AccessEnded),
     )
     for kind in kinds:
         api.add_exception_handler(kind, _answer)
@@ -27,8 +28,8 @@ def explain_errors(api: NinjaAPI) -> None:
 
 def _answer(request: HttpRequest, error: Any) -> HttpResponse:
     match error:
-        case AuthenticationError():
-            response = api_error(401, "unauthorized", "Send 'Authorization: Bearer TOKEN'.")
+        case AuthenticationError() | AccessEnded():
+            response = api_error(401, "unauthorized", why_unauthorized(request.headers))
             response["WWW-Authenticate"] = "Bearer"
         case PermissionDenied():
             response = api_error(403, "forbidden", str(error))

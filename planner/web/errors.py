@@ -1,6 +1,7 @@
 """Error pages that say what to do next."""
 
 import sys
+from collections.abc import Mapping
 
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.db import Error
@@ -21,6 +22,12 @@ def error_page(request: HttpRequest, status: int, title: str, message: str) -> H
 def api_error(status: int, code: str, message: str) -> HttpResponse:
     error = {"code": code, "message": message, "branch": None, "line": None}
     return JsonResponse({"errors": [error]}, status=status)
+
+
+def why_unauthorized(headers: Mapping[str, str]) -> str:
+    how = "Send 'Authorization: Bearer TOKEN'."
+    was_sent = headers.get("authorization", "").lower().startswith("bearer ")
+    return f"That token is unknown, expired or revoked. {how}" if was_sent else how
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

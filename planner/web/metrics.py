@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from planner.models import Role
 from planner.web.api import TokenAuth
-from planner.web.errors import api_error
+from planner.web.errors import api_error, why_unauthorized
 
 
 @csrf_exempt  # or a POST would be told of an expired form, not of its method
@@ -14,7 +14,7 @@ from planner.web.errors import api_error
 def metrics(request: HttpRequest) -> HttpResponse:
     access = TokenAuth()(request)
     if access is None:
-        response = api_error(401, "unauthorized", "Send 'Authorization: Bearer TOKEN'.")
+        response = api_error(401, "unauthorized", why_unauthorized(request.headers))
         response["WWW-Authenticate"] = "Bearer"
         return response
     if access.role < Role.ADMIN:

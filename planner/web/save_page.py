@@ -21,7 +21,7 @@ from planner.web.access import operated_by, require_access
 @login_required
 def save(request: HttpRequest, turn: str) -> HttpResponse:
     require_access(request, turn, Role.OPERATOR)
-    if operated_by(request) == [SAMPLE_WORKSPACE]:  # which anyone becomes by running the sample
+    if operated_by(request) == [SAMPLE_WORKSPACE]:  # every workspace will see the playbook
         raise PermissionDenied("Saving a playbook needs the role operator outside the sample.")
     state, name = journal.state_of(turn), request.POST.get("name", "").strip()
     context: dict[str, Any] = {"state": state, "name": name}

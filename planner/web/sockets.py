@@ -12,7 +12,6 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.routing import URLRouter
 from channels.sessions import CookieMiddleware
 from django.conf import settings
-from django.contrib import auth
 from django.contrib.auth.models import User
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import Error
@@ -22,12 +21,13 @@ from django.urls import re_path
 
 from planner.web.access import access_to_turn
 from planner.web.feed import Feed
+from planner.web.sessions import user_in
 from planner.web.watching import readers, watching
 
 logger = logging.getLogger(__name__)
 
 SECONDS_BETWEEN_CHECKS = 5
-"""How often access is checked again, and a quiet socket shows that it is alive."""
+"""How often access is checked without a hint, and a quiet socket shows that it is alive."""
 NO_ACCESS = 4403
 
 
@@ -66,13 +66,15 @@ class TurnSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def _send_while_allowed(self) -> None:
         with watching(self._turn) as watch:
             self._hint = watch.hint
+            watch.access_changed = True  # it may have, before this began to listen
             checked_at = time.monotonic()
             while True:
                 began = time.monotonic()
                 due = began - checked_at >= SECONDS_BETWEEN_CHECKS
                 checked_at = began if due else checked_at
+                in_doubt, watch.access_changed = due or watch.access_changed, False
                 try:
-                    if due and not await readers.run(self._has_access):
+                    if in_doubt and not await readers.run(self._has_access):
                         return
                     message = await readers.run(self._feed.update)
                 except Error as error:
@@ -86,7 +88,7 @@ class TurnSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
     def _has_access(self) -> bool:
         request = HttpRequest()
         request.session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
-        user = auth.get_user(request)
+        user = user_in(request)
         access = access_to_turn(user, self._turn) if isinstance(user, User) else None
         self._feed.can_operate = bool(access and access.can_operate)
         return access is not None

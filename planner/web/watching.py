@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from planner.engine.statuses import UNFINISHED
-from planner.store import changes
+from planner.store import accounts, changes
 from planner.store.threads import DatabaseThreads
 
 POLL_SECONDS = 0.5
@@ -17,6 +17,8 @@ readers = DatabaseThreads("viewers", 4)
 class Watch:
     def __init__(self) -> None:
         self.hint = asyncio.Event()
+        self.access_changed = False
+        """Someone's did. Whoever acts on that clears it."""
 
     async def maybe_changed(self, timeout: float = POLL_SECONDS) -> None:
         with suppress(TimeoutError):
@@ -31,7 +33,9 @@ def watching(turn: str) -> Iterator[Watch]:
     loop, watch = asyncio.get_running_loop(), Watch()
 
     def on_change(changed: str, _: bool) -> None:
-        if changed == turn and not watch.hint.is_set():
+        if changed == accounts.ACCESS_CHANGED:
+            watch.access_changed = True
+        if changed in (turn, accounts.ACCESS_CHANGED) and not watch.hint.is_set():
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(watch.hint.set)
 
@@ -39,8 +43,18 @@ def watching(turn: str) -> Iterator[Watch]:
         yield watch
 
 
-async def wait_for_end(turn: str, seconds: float, status: Callable[[], str]) -> None:
-    """`status` reads the turn's, and raises if the caller may not see it."""
+async def wait_for_end(
+    access: accounts.Access,
+    turn: str,
+    seconds: float,
+    status_of: Callable[[accounts.Access, str], str],
+) -> None:
+    """`status_of` raises if the caller may not see the turn. This may also raise AccessEnded."""
+
+    def status() -> str:
+        accounts.confirm(access)
+        return status_of(access, turn)
+
     until = time.monotonic() + seconds
     with watching(turn) as watch:
         while await readers.run(status) in UNFINISHED and (left := until - time.monotonic()) > 0:

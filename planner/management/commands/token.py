@@ -1,10 +1,12 @@
-import re
 from argparse import ArgumentParser
+from datetime import timedelta
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.core.management.base import CommandError
 
 from planner.config.file import NAME
+from planner.engine.durations import parse_duration
 from planner.management import base
 from planner.models import Role
 from planner.store import accounts
@@ -17,14 +19,30 @@ class Command(base.Command):
         parser.add_argument("user", metavar="USER")
         parser.add_argument("--workspace", default=accounts.DEFAULT_WORKSPACE, metavar="W")
         parser.add_argument("--role", choices=Role.labels, help="default: operator")
+        parser.add_argument("--name", default="", help="what it is for")
+        parser.add_argument("--expires", metavar="DURATION", help="such as 90d; default: never")
 
-    def handle(self, user: str, workspace: str, role: str | None, **options: Any) -> None:
-        if not re.fullmatch(r"[\w.@+-]{1,150}", user):
-            message = "A user's name may hold only letters, digits and . @ + - _"
-            raise CommandError(message, returncode=base.REFUSED)
+    def handle(
+        self,
+        user: str,
+        workspace: str,
+        role: str | None,
+        name: str,
+        expires: str | None,
+        **options: Any,
+    ) -> None:
+        is_known = user.isprintable() and User.objects.filter(username=user).exists()
+        if not (is_known or accounts.LOCAL_NAME.fullmatch(user)):
+            raise CommandError(accounts.NAME_RULE, returncode=base.REFUSED)
         if not NAME.fullmatch(workspace):
             message = "A workspace's name may hold only letters, digits, _ and -"
             raise CommandError(message, returncode=base.REFUSED)
-        self.stdout.write(
-            accounts.issue_token(user, workspace, Role[role.upper()] if role else None)
-        )
+        if len(name) > accounts.LONGEST_TOKEN_NAME or not name.isprintable():
+            message = f"--name takes one line, of {accounts.LONGEST_TOKEN_NAME} letters at most."
+            raise CommandError(message, returncode=base.REFUSED)
+        try:
+            lifetime = None if expires is None else timedelta(seconds=parse_duration(expires))
+        except ValueError as error:
+            raise CommandError(f"--expires: {error}", returncode=base.REFUSED) from None
+        chosen = Role[role.upper()] if role else None
+        self.stdout.write(accounts.issue_token(user, workspace, chosen, name, lifetime))

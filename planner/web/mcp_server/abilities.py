@@ -14,7 +14,7 @@ from planner.intake import steering
 from planner.intake.questions import LONGEST_QUESTION
 from planner.intake.setup import watched_setup
 from planner.intake.submitting import Submission, submit
-from planner.models import Turn
+from planner.models import Role, Turn
 from planner.store.accounts import Access
 from planner.store.threads import DatabaseThreads
 from planner.tools.redaction import redact_text
@@ -102,7 +102,7 @@ class RunPlan(Ability):
         return self
 
     async def answer(self, caller: Caller) -> Answer:
-        _require_operator(caller.access)
+        caller.access.require(Role.OPERATOR)
         return await _turn(caller, await _threads.run(self._submit, caller.access), self.wait)
 
     def _submit(self, access: Access) -> str:
@@ -158,7 +158,7 @@ class CancelTurn(Ability):
 
     async def answer(self, caller: Caller) -> Answer:
         await readers.run(_status, caller.access, self.turn)
-        _require_operator(caller.access)
+        caller.access.require(Role.OPERATOR)
         await readers.run(steering.cancel, self.turn, caller.access.actor)
         return await _turn(caller, self.turn, 0)
 
@@ -173,7 +173,7 @@ ABILITIES: dict[str, type[Ability]] = {
 
 
 async def _turn(caller: Caller, turn: str, wait: float) -> Answer:
-    await wait_for_end(turn, min(wait, LONGEST_WAIT), lambda: _status(caller.access, turn))
+    await wait_for_end(caller.access, turn, min(wait, LONGEST_WAIT), _status)
     return Answer(*await _threads.run(show_turn, turn, caller.site))
 
 
@@ -182,8 +182,3 @@ def _status(access: Access, turn: str) -> str:
     if found is None:
         raise Denied("not_found", "This workspace has no such turn.")
     return found.status
-
-
-def _require_operator(access: Access) -> None:
-    if not access.can_operate:
-        raise Denied("forbidden", "This needs the role operator.")

@@ -10,7 +10,7 @@ from django.db import Error
 from django.http.request import split_domain_port, validate_host
 
 from planner.store import accounts
-from planner.web.errors import api_error
+from planner.web.errors import api_error, why_unauthorized
 from planner.web.watching import readers
 
 Application = Callable[[Any, Any, Any], Awaitable[None]]
@@ -40,7 +40,8 @@ async def _admit(scope: Any, receive: Any, send: Any) -> None:
     except Error as error:
         return await _refuse(send, 503, "unavailable", f"The database cannot be used: {error}")
     if access is None:
-        return await _refuse(send, 401, "unauthorized", "Send 'Authorization: Bearer TOKEN'.")
+        message = why_unauthorized({"authorization": headers.get(b"authorization", "")})
+        return await _refuse(send, 401, "unauthorized", message)
 
     # The SDK is slow to import, and neither start-up nor the event loop should wait for it.
     protocol = await asyncio.to_thread(import_module, f"{__package__}.protocol")

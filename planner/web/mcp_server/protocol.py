@@ -7,6 +7,7 @@ from typing import Any
 
 import mcp_types as types
 from django.conf import settings
+from django.core.exceptions import PermissionDenied
 from django.db import Error
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -14,7 +15,7 @@ from pydantic import ValidationError
 
 from planner.engine.problems import Problem, Refused, quoted
 from planner.intake.submitting import QueueFull
-from planner.store.accounts import Access
+from planner.store.accounts import Access, AccessEnded
 from planner.tools.redaction import redact_text
 from planner.web.mcp_server.abilities import ABILITIES, Answer, Caller, Denied
 
@@ -78,6 +79,10 @@ async def _call_tool(
         errors = [problem.to_json() for problem in refused.problems]
     except Denied as denied:
         errors = [_error(*denied.args)]
+    except PermissionDenied as denied:
+        errors = [_error("forbidden", str(denied))]
+    except AccessEnded as ended:
+        errors = [_error("unauthorized", str(ended))]
     except QueueFull as full:
         errors = [_error("queue_full", str(full))]
     except Error as error:
