@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test check-install fuzz lint simulate screenshot pins
+.PHONY: install run test test-postgresql bench check-install fuzz lint simulate screenshot pins
 
 install: .venv/installed
 
@@ -11,6 +11,13 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+ifndef ARGS
+	@if command -v initdb >/dev/null || [ "$$CI" = true ]; then $(MAKE) test-postgresql; \
+	else echo "initdb is not on PATH, so the tests did not run on PostgreSQL."; fi
+endif
+
+test-postgresql: .venv/installed-dev
+	TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist loadfile $(or $(ARGS),tests/store tests/worker)
 
 # Apart from `test`, because it needs the package index.
 check-install: .venv/installed-dev
@@ -26,6 +33,14 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	EVIDENCE_HOME=.mypy_cache/home $(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/installed .venv-peers/installed
+	$(BIN)/python -m benchmarks.compare .venv-peers/bin/python $(ARGS)
+
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers.txt
+	@touch $@
 
 SEEDS ?= 100000
 simulate: .venv/installed-dev
