@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from importlib.metadata import distribution
@@ -13,6 +14,9 @@ from evidence_site.home import prepare_home
 from evidence_site.invocation import invocation
 
 env = environ.Env()
+
+# A large plan is tens of thousands of live objects, which the default of 700 walks over and over.
+gc.set_threshold(20_000)
 
 
 def _path(variable: str, default: Path) -> Path:

@@ -34,7 +34,8 @@ def succeeded(node: Node, success: Success, ended_at: float, now: float) -> Sett
         truncated=success.truncated,
         handling=success.handling,
     )
-    return note_cut_inputs(entry, node, [*node.spec.args_from, *success.inputs_read])
+    inputs = [*node.spec.args_from, *success.inputs_read]
+    return note_cut_inputs(entry, node, inputs) if inputs else entry
 
 
 def failed(

@@ -8,7 +8,7 @@ from planner.engine.plan import Branch
 from planner.engine.problems import counted
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Slot:
     """One attempt at one call."""
 
@@ -27,7 +27,7 @@ class Budget:
         self.capacity = capacity
         self.source_limit = source_limit
         self.held: set[Slot] = set()
-        self._abandoned: set[Slot] = set()
+        self.abandoned: set[Slot] = set()
         self._sources: Counter[str] = Counter()
         self._tools: Counter[str] = Counter()
         self._alone: Slot | None = None
@@ -38,7 +38,7 @@ class Budget:
 
     @property
     def idle(self) -> bool:
-        return len(self.held) == len(self._abandoned)
+        return len(self.held) == len(self.abandoned)
 
     def has_room(self, source: str) -> bool:
         return not self.closed and self._sources[source] < self.source_limit(source)
@@ -48,7 +48,7 @@ class Budget:
 
     def is_clogged(self, call: Branch) -> bool:
         """Whether calls that will not stop hold its whole source, or its sequential tool."""
-        stuck = [slot for slot in self._abandoned if slot.source == call.source]
+        stuck = [slot for slot in self.abandoned if slot.source == call.source]
         if call.sequential and any(slot.tool == call.tool for slot in stuck):
             return True
         return bool(stuck) and len(stuck) >= self.source_limit(call.source or "")
@@ -63,13 +63,13 @@ class Budget:
     def abandon(self, slot: Slot) -> None:
         """The call was told to stop a while ago, and has not."""
         if slot in self.held:
-            self._abandoned.add(slot)
+            self.abandoned.add(slot)
             if self._alone is slot:
                 self._alone = None
 
     def give_back(self, slot: Slot) -> None:
         self.held.remove(slot)
-        self._abandoned.discard(slot)
+        self.abandoned.discard(slot)
         self._sources[slot.source] -= 1
         self._tools[slot.tool] -= 1
         if self._alone is slot:

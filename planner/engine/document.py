@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import yaml
 
 from planner.engine.limits import MAX_NESTING, MAX_PLAN_BYTES
+from planner.engine.plain_json import plain_json
 from planner.engine.problems import Problem, ProblemCode, Refused, quoted
 from planner.engine.scalars import read_scalar
 
@@ -26,15 +28,17 @@ _UNQUOTED_REFERENCE = re.compile(r"""(?<!["'])\$\{\{""")
 class Document:
     value: Any
     text: str
-    lines: dict[Location, int] = field(default_factory=dict)
+    lines: Callable[[], dict[Location, int]] = dict
+    """Only an error needs them, so JSON is read for them only then."""
     size: int = 0
     """Roughly the length of the text with its aliases expanded."""
 
     def line(self, *location: str | int) -> int | None:
         """The line of that value, or of the nearest one around it."""
-        while location and location not in self.lines:
+        lines = self.lines()
+        while location and location not in lines:
             location = location[:-1]
-        return self.lines.get(location)
+        return lines.get(location)
 
 
 def read_document(written: bytes | str) -> Document:
@@ -48,9 +52,22 @@ def read_document(written: bytes | str) -> Document:
         line = data.count(b"\n", 0, error.start) + 1
         message = f"The text is not valid {error.encoding.upper()}; save it as UTF-8."
         raise _refusal("syntax", message, line) from None
+    if (value := plain_json(text)) is not None:
+        return Document(value, text, cache(lambda: _lines_of_json(text)), len(text))
+    return _read_yaml(text)
+
+
+def _lines_of_json(text: str) -> dict[Location, int]:
+    try:
+        return _read_yaml(text).lines()
+    except Refused:  # JSON allows a little more, such as a line break before a colon
+        return {}
+
+
+def _read_yaml(text: str) -> Document:
     try:
         builder = _Builder(yaml.parse(_as_yaml(text), Loader=yaml.CSafeLoader))
-        return Document(builder.only_document(), text, builder.lines, builder.size)
+        return Document(builder.only_document(), text, lambda: builder.lines, builder.size)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text) from None
     except yaml.reader.ReaderError as error:

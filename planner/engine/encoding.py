@@ -9,10 +9,15 @@ from typing import Any
 # ASCII, because one emoji would make Python hold the whole text at four bytes a character.
 _stored = json.JSONEncoder(allow_nan=False, separators=(",", ":"))
 _canonical = json.JSONEncoder(allow_nan=False, separators=(",", ":"), sort_keys=True)
+_IMMUTABLE = frozenset({str, int, float, bool, type(None)})
 
 
 def encode(value: Any) -> str:
     return _stored.encode(value)
+
+
+def is_flat(mapping: dict[str, Any]) -> bool:
+    return _IMMUTABLE.issuperset(map(type, mapping.values()))
 
 
 def size_of(value: Any) -> int:
@@ -21,11 +26,21 @@ def size_of(value: Any) -> int:
 
 def digest(value: Any) -> str:
     """SHA-256 of the compact ASCII form with sorted keys. Stored hashes rely on this form."""
-    return hashlib.sha256(_canonical.encode(value).encode()).hexdigest()
+    return digest_of_text(canonical(value))
+
+
+def canonical(value: Any) -> str:
+    return _canonical.encode(value)
+
+
+def digest_of_text(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def copy_of(value: Any) -> Any:
     """A deep copy of our own data, several times faster than `copy.deepcopy` or JSON."""
+    if type(value) is dict and is_flat(value):
+        return value.copy()
     frozen, collects = pickle.dumps(value, pickle.HIGHEST_PROTOCOL), gc.isenabled()
     gc.disable()  # it would walk the growing copy again and again, and find nothing
     try:
@@ -40,9 +55,9 @@ def weighs_over(value: Any, limit: int) -> bool:
     waiting = [value]
     while waiting and limit >= 0:
         current = waiting.pop()
-        if isinstance(current, str | bytes):
+        if isinstance(current, (str, bytes)):
             limit -= len(current)
-        elif isinstance(current, dict | list | tuple):
+        elif isinstance(current, (dict, list, tuple)):
             limit -= 4 * len(current)
             if limit >= 0:
                 waiting.extend(current)

@@ -27,7 +27,7 @@ Round = tuple[str, int]
 """A scope's call id, and how many replies it has had."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Start:
     slot: Slot
     node: Node
@@ -35,7 +35,7 @@ class Start:
     deadline: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step:
     entries: list[e.Entry]
     evidence: dict[str, str]
@@ -257,8 +257,12 @@ class Machine:
         return round(left, 6)  # or rounding could set an alarm for a moment that never comes
 
     def _time_left_for(self, node: Node, now: float) -> float:
-        around = [self.state.root, *node.lineage()]
-        return min(self._time_left(g, now) for g in around if g in self._flow.timed_groups)
+        left, group = self._time_left(self.state.root, now), node.group
+        while group.parent:
+            if group in self._flow.timed_groups:
+                left = min(left, self._time_left(group, now))
+            group = group.parent
+        return left
 
     def _alarms(self, now: float) -> Iterator[float]:
         yield from map(attempts.deadline_of, self.state.running.values())

@@ -1,10 +1,8 @@
 """A branch of a running turn, with everything that has happened to it."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from planner.engine.dialogue import Dialogue
@@ -16,7 +14,7 @@ from planner.engine.statuses import MOVES, BranchStatus
 from planner.engine.windows import Window, resolve_window
 
 
-@dataclass
+@dataclass(slots=True)
 class Attempt:
     started_at: float
     worker: str | None
@@ -26,7 +24,7 @@ class Attempt:
     message: str = ""
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Node:
     """A call, a group, or the root whose children are the plan's branches."""
 
@@ -53,18 +51,28 @@ class Node:
     opened: Opened | None = None
     opened_on_clock: float = 0.0
     children: dict[str, "Node"] = field(default_factory=dict)
-    unsettled_by_wave: Counter[int] = field(default_factory=Counter)
+    unsettled_by_wave: dict[int, int] = field(default_factory=dict)
     awaited: set[str] = field(default_factory=set)
     """The children that others wait for."""
     dialogue: Dialogue | None = None
     """Where a model chooses the children."""
 
+    is_group: bool = field(init=False)
+    call_id: str = field(init=False)
+    """Follows from the position alone, so every worker gives a call the same id."""
+    priority: tuple[int, tuple[int, ...]] = field(init=False)
+    """The longest remaining chain first, then declared order."""
+
+    def __post_init__(self) -> None:
+        spec = self.spec
+        self.is_group = spec.each or spec.body is not None or spec.agent is not None
+        place = f"{self.turn}/{self.revision}/{self.path}"
+        self.call_id = hashlib.sha256(place.encode()).hexdigest()[:32]
+        chain, order = self.parent.priority if self.parent else (0, ())
+        self.priority = chain - spec.chain, (*order, self.position)
+
     def __repr__(self) -> str:
         return f"<{self.path} {self.status}>"
-
-    @property
-    def is_group(self) -> bool:
-        return self.spec.each or self.spec.body is not None or self.spec.agent is not None
 
     @property
     def is_item(self) -> bool:
@@ -142,22 +150,11 @@ class Node:
     @property
     def duration(self) -> float | None:
         """For a call, the time in its attempts, without the waits between them."""
+        if self.result and self.attempts:
+            return sum([max(0.0, a.ended_at - a.started_at) for a in self.attempts if a.ended_at])
         if self.started_at is None or self.ended_at is None:
             return None
-        if self.is_group:
-            return self.ended_at - self.started_at
-        return sum(max(0.0, a.ended_at - a.started_at) for a in self.attempts if a.ended_at)
-
-    @cached_property
-    def call_id(self) -> str:
-        """Follows from the position alone, so every worker gives a call the same id."""
-        return hashlib.sha256(f"{self.turn}/{self.revision}/{self.path}".encode()).hexdigest()[:32]
-
-    @cached_property
-    def priority(self) -> tuple[int, tuple[int, ...]]:
-        """The longest remaining chain first, then declared order."""
-        chain, order = self.parent.priority if self.parent else (0, ())
-        return chain - self.spec.chain, (*order, self.position)
+        return self.ended_at - self.started_at
 
     def move(self, status: BranchStatus) -> None:
         if status not in MOVES.get(self.status, ()):
@@ -177,7 +174,7 @@ class Node:
             revision=revision,
             dialogue=Dialogue() if spec.agent and not spec.each else None,
         )
-        self.unsettled_by_wave[spec.wave] += 1
+        self.unsettled_by_wave[spec.wave] = self.unsettled_by_wave.get(spec.wave, 0) + 1
         self.awaited.update(spec.prerequisites)
         return child
 

@@ -25,7 +25,7 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 RETRYABLE: frozenset[Category] = frozenset({"timeout", "unreachable", "rate_limited"})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Success:
     data: Any
     encoded: str

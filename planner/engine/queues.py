@@ -1,7 +1,7 @@
 """One turn's branches that are ready, as they wait for a place in their group and then a slot."""
 
 import heapq
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from planner.engine.budget import Budget, Slot
@@ -35,7 +35,7 @@ class Windows:
     def __init__(self) -> None:
         self._inside: defaultdict[Node, set[Node]] = defaultdict(set)
         self._lines: defaultdict[Node, _Line] = defaultdict(_Line)
-        self._live_calls: Counter[Node] = Counter()
+        self._live_calls: defaultdict[Node, int] = defaultdict(int)
         self._changed: dict[Node, None] = {}
 
     def has_place(self, node: Node) -> bool:
@@ -112,10 +112,17 @@ class CallQueue:
             self._next_alone = None
             if self._plan_is_full():
                 return None
-            roomy = [node for node in self._firsts() if budget.has_room(node.spec.source or "")]
-            if not roomy:
+            node = None
+            for source, line in self._lines.items():
+                first = line.first()
+                if (
+                    first
+                    and (not node or first.priority < node.priority)
+                    and budget.has_room(source)
+                ):
+                    node = first
+            if node is None:
                 return None
-            node = min(roomy, key=lambda candidate: candidate.priority)
             self._lines[node.spec.source or ""].take()
             if not node.spec.sequential and not needs_idle_worker(node):
                 return node
@@ -127,6 +134,8 @@ class CallQueue:
         return node
 
     def take_clogged(self, budget: Budget) -> Node | None:
+        if not budget.abandoned:
+            return None
         if (alone := self._next_alone) and not alone.result and budget.is_clogged(alone.spec):
             self._next_alone = None
             return alone

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from planner.engine.encoding import digest
+from planner.engine.encoding import canonical, digest, digest_of_text, encode, is_flat
 from planner.engine.entries import Retried, entry_from_json
 from planner.engine.merge import branch_document, turn_document
 from planner.engine.nodes import Node
@@ -13,6 +13,14 @@ from planner.engine.state import TurnState
 
 def chain_hash(previous: str, body: dict[str, Any]) -> str:
     return digest([previous, body])
+
+
+def chained(previous: str, body: dict[str, Any]) -> tuple[str, str]:
+    """The entry's text to store, and its `chain_hash`."""
+    text = canonical(body)
+    link = digest_of_text(f'["{previous}",{text}]')
+    # Inside an entry the order of keys is shown to people, so that takes a second encoding.
+    return text if is_flat(body) else encode(body), link
 
 
 @dataclass

@@ -50,12 +50,17 @@ def _closing(text: str, position: int) -> int:
     raise BadReference(f"{quoted(text[position - 3 :])} lacks its closing quote or '}}}}'.")
 
 
+def is_plain(value: Any) -> bool:
+    """Whether it holds no reference. Most values do not, and this is the quick way to tell."""
+    return "${{" not in repr(value)
+
+
 def templates_in(value: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:
     """Each piece of text that holds a reference, and where it is."""
     if isinstance(value, str):
         if "${{" in value:
             yield location, value
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             yield from templates_in(member, (*location, key))
 

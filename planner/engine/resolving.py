@@ -10,7 +10,7 @@ from planner.engine.limits import MAX_REPLY_BYTES
 from planner.engine.merge import data_of
 from planner.engine.nodes import Node
 from planner.engine.problems import shorten
-from planner.engine.references import fill
+from planner.engine.references import fill, is_plain
 from planner.engine.scalars import as_text
 from planner.engine.state import TurnState
 
@@ -30,7 +30,10 @@ def evidence_wanted(state: TurnState) -> list[str]:
 
 
 def is_wanted(node: Node) -> bool:
-    return any(n.group.dialogue or n.spec.id in n.group.awaited for n in node.lineage())
+    group = node.parent
+    return group is not None and bool(
+        group.dialogue or node.spec.id in group.awaited or is_wanted(group)
+    )
 
 
 class Resolver:
@@ -55,6 +58,8 @@ class Resolver:
         return self._items[group]
 
     def arguments(self, node: Node) -> dict[str, Any]:
+        if is_plain(node.spec.args):
+            return dict(node.spec.args)
         spec, after = node.spec, set(node.declared.spec.after)
 
         def from_unneeded_branch(expression: Expression) -> bool:

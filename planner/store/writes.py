@@ -8,15 +8,14 @@ from typing import Any
 from django.db import connection, transaction
 
 from planner.engine import entries as e
-from planner.engine.encoding import encode
-from planner.engine.record import chain_hash
+from planner.engine.record import chained
 from planner.engine.state import TurnState
 from planner.models import Evidence, JournalEntry, Turn
 from planner.store import changes, digests, sealing
 from planner.store.dispatch import dispatcher
 from planner.store.journal import Head, catch_up, load
 
-_STATUS_CHANGES = (e.Claimed, e.Released, e.Ended, e.Retried, e.Extended)
+_STATUS_CHANGES = {e.Claimed, e.Released, e.Ended, e.Retried, e.Extended}
 
 
 @dataclass
@@ -28,6 +27,7 @@ class Write:
     head: Head
     rows: list[tuple[str, int, str, str, str]]
     summary: dict[str, Any]
+    """The turn's columns that change, other than its head."""
     digest: digests.Digest | None = None
     evidence: dict[str, str] = field(default_factory=dict)
 
@@ -37,14 +37,13 @@ def prepare(state: TurnState, expected: Head, entries: Sequence[e.Entry]) -> Wri
     turn, seq, link, rows = state.accepted.turn, expected.seq, expected.hash, []
     for entry in entries:
         body, sealed = _stored(entry)
-        seq, link = seq + 1, chain_hash(link, body)
-        rows.append((turn, seq, encode(body), link, sealed))
-    summary: dict[str, Any] = {"head_seq": seq, "head_hash": link}
-    if any(isinstance(entry, _STATUS_CHANGES) for entry in entries):
-        summary |= _summary_of(state)
-    if any(isinstance(entry, e.Retried) for entry in entries):
+        seq, (text, link) = seq + 1, chained(link, body)
+        rows.append((turn, seq, text, link, sealed))
+    notable = [entry for entry in entries if type(entry) in _STATUS_CHANGES]
+    summary = _summary_of(state) if notable else {}
+    if any(isinstance(entry, e.Retried) for entry in notable):
         summary["lease_epoch"] = expected.epoch + 1  # the last run's worker may still be there
-    digest = digests.digest_of(state) if state.finished or any(map(_revises, entries)) else None
+    digest = digests.digest_of(state) if state.finished or any(map(_revises, notable)) else None
     return Write(turn, expected, Head(seq, link, expected.epoch), rows, summary, digest)
 
 
@@ -73,7 +72,7 @@ def amend(turn: str, request: Callable[[TurnState], list[e.Entry]]) -> None:
 
 def create(accepted: e.Accepted, **columns: Any) -> None:
     body, sealed = _stored(accepted)
-    link = chain_hash("", body)
+    text, link = chained("", body)
     Turn.objects.create(
         id=accepted.turn,
         investigation=accepted.investigation,
@@ -87,9 +86,7 @@ def create(accepted: e.Accepted, **columns: Any) -> None:
         head_hash=link,
         **columns,
     )
-    JournalEntry.objects.create(
-        turn_id=accepted.turn, seq=1, body=encode(body), hash=link, sealed=sealed
-    )
+    JournalEntry.objects.create(turn_id=accepted.turn, seq=1, body=text, hash=link, sealed=sealed)
     digests.store_first(accepted, body["question"])
     if not columns.get("lease_owner"):
         dispatcher().offer(accepted.turn)
@@ -102,16 +99,20 @@ def _revises(entry: e.Entry) -> bool:
 def _stored(entry: e.Entry) -> tuple[dict[str, Any], str]:
     whole = entry.to_json()
     shown = sealing.redacted(whole)
-    return shown, "" if shown == whole else sealing.seal(whole)
+    return shown, "" if shown is whole or shown == whole else sealing.seal(whole)
 
 
 def _insert(write: Write) -> bool:
     expected = write.expected
-    row = Turn.objects.filter(id=write.turn, head_seq=expected.seq, lease_epoch=expected.epoch)
-    if not row.update(**write.summary):
-        return False
-    # Plain SQL: building model instances costs several times what the inserts do.
+    # Plain SQL: building queries and model instances costs several times what running them does.
     with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE {Turn._meta.db_table} SET head_seq = %s, head_hash = %s "
+            "WHERE id = %s AND head_seq = %s AND lease_epoch = %s",
+            (write.head.seq, write.head.hash, write.turn, expected.seq, expected.epoch),
+        )
+        if not cursor.rowcount:
+            return False
         cursor.executemany(
             f"INSERT INTO {JournalEntry._meta.db_table} (turn_id, seq, body, hash, sealed) "
             "VALUES (%s, %s, %s, %s, %s)",
@@ -123,6 +124,8 @@ def _insert(write: Write) -> bool:
                 "VALUES (%s, %s, %s)",
                 [(write.turn, *stored) for stored in write.evidence.items()],
             )
+    if write.summary:
+        Turn.objects.filter(id=write.turn).update(**write.summary)
     if write.digest:
         write.digest.store()
     if write.summary.get("status") == "queued":

@@ -83,3 +83,5 @@ CUES = [
     }.items()
     for cue in cues.split()
 ]
+# Quicker than the list on short text, and slower on long.
+ANY_CUE = re.compile("|".join(re.escape(cue) for cue, _ in CUES))

@@ -56,15 +56,20 @@ class Gate:
         approved: bool,
     ) -> Success:
         entry, tool = await self._authorize(call, approved)
-        await hooks.before()
-        arguments = await _off_loop_if_heavy(call.args, lambda: _bind(tool, call.args))
+        if self.hooks:
+            await hooks.before()
+        if weighs_over(call.args, _LIGHT_BYTES):
+            arguments = await run_blocking(_bind, tool, call.args)
+        else:
+            arguments = _bind(tool, call.args)
         with entry.breaker.guarding(entry.source.circuit(arguments)):
             returned = await _run(call.tool, tool, ctx, arguments)
-        result = await hooks.after(returned if isinstance(returned, Result) else Result(returned))
-        packed: Success = await _off_loop_if_heavy(
-            result.data, lambda: pack(result, tool.evidence_type, grant)
-        )
-        return packed
+        result = returned if isinstance(returned, Result) else Result(returned)
+        if self.hooks:
+            result = await hooks.after(result)
+        if weighs_over(result.data, _LIGHT_BYTES):
+            return await run_blocking(pack, result, tool.evidence_type, grant)
+        return pack(result, tool.evidence_type, grant)
 
     async def _authorize(self, call: Call, approved: bool) -> tuple[Registered, Tool]:
         entry = self.registry.entries.get(call.source)
@@ -84,10 +89,6 @@ class Gate:
         if tool.ineligible:
             raise ToolError("denied", f"'{call.tool}' may not run: {tool.ineligible}")
         return entry, tool
-
-
-async def _off_loop_if_heavy(value: Any, work: Callable[[], Any]) -> Any:
-    return await run_blocking(work) if weighs_over(value, _LIGHT_BYTES) else work()
 
 
 def _bind(tool: Tool, arguments: dict[str, Any]) -> dict[str, Any]:

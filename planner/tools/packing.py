@@ -1,6 +1,5 @@
 """Makes what a tool returned fit to store: redacted first, then cut, then hashed."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -36,7 +35,7 @@ def pack(result: Result, evidence_type: EvidenceType, grant: Callable[[int], int
         encoded = encode(data)
         size = len(encoded)
 
-    link = redaction.text(str(result.link or ""))
+    link = redaction.text(str(result.link)) if result.link else ""
     handling: dict[str, Any] = {"redacted": redaction.count, "left_out": cuts}
     return Success(
         data=data,
@@ -44,7 +43,7 @@ def pack(result: Result, evidence_type: EvidenceType, grant: Callable[[int], int
         sha256=digest(data),
         size=size,
         summary=f"{summary} (left out: {'; '.join(cuts)})" if cuts else summary,
-        link=link if re.match(r"https?://", link) and len(link) <= 8000 else None,
+        link=link if link.startswith(("http://", "https://")) and len(link) <= 8000 else None,
         truncated=bool(cuts),
         handling={key: value for key, value in handling.items() if value},
     )

@@ -106,7 +106,7 @@ class Redaction:
             raise ValueError(f"it nests more than {MAX_DEPTH} deep")
         if isinstance(value, dict):
             return self._mapping(value, depth + 1)
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             return [self.data(member, depth + 1) for member in value]
         if isinstance(value, bytes):
             return self.text(value.decode(errors="replace"))
@@ -135,6 +135,8 @@ class Redaction:
         if len(text) > 256 and (middle := text.find("\n", len(text) // 2, -1)) > 0:
             return self._lines(text[: middle + 1]) + self._lines(text[middle + 1 :])
         lowered = text.lower()
+        if len(text) < 64 and not credentials.ANY_CUE.search(lowered):
+            return text
         for pattern in {pattern: None for cue, pattern in credentials.CUES if cue in lowered}:
             if pattern is credentials.TOKEN:
                 text = self._replace(pattern, text)

@@ -7,7 +7,7 @@ from planner.engine.catalogue import InvalidArguments, ToolSpec
 from planner.engine.document import Location
 from planner.engine.limits import DEFAULT_CALL_TIMEOUT
 from planner.engine.plan import Branch
-from planner.engine.references import templates_in
+from planner.engine.references import is_plain, templates_in
 from planner.engine.scalars import as_text, as_typed
 from planner.engine.validation.fields import Fields
 from planner.engine.validation.lookup import ToolLookup, UnknownSource, UnknownTool
@@ -44,6 +44,9 @@ def check_call(
 def _check_arguments(branch: Branch, fields: Fields, scope: Scope, tool: ToolSpec) -> None:
     known = {}
     for name, value in branch.args.items():
+        if isinstance(value, str) and is_plain(value):
+            known[name] = value
+            continue
         schema = tool.schema.get("properties", {}).get(name)
         given = [schema, *schema.get("anyOf", [])] if isinstance(schema, dict) else []
         options = [option for option in given if isinstance(option, dict)]
@@ -51,7 +54,7 @@ def _check_arguments(branch: Branch, fields: Fields, scope: Scope, tool: ToolSpe
             branch.args[name] = value = as_text(value)
         elif isinstance(value, list) and _takes_only_text(_item_schemas(options)):
             branch.args[name] = value = as_typed(value)
-        if any(templates_in(value)):
+        if not is_plain(value) and any(templates_in(value)):
             if syntax := next((o["x-syntax"] for o in options if "x-syntax" in o), None):
                 branch.syntaxes[name] = syntax
             if name not in tool.schema.get("required", []):

@@ -59,11 +59,12 @@ class Fields:
                 self.report("invalid_plan", f"Unknown key {quoted(key)}.{hint}", key)
 
     def text(self, key: str) -> str | None:
-        value = self.values.get(key)
+        if (value := self.values.get(key)) is None:
+            return None
         if isinstance(value, dict | list):
             self.report("invalid_plan", f"'{key}' must be text; put quotes around it.", key)
             return None
-        return None if value is None else as_text(value).strip()
+        return as_text(value).strip()
 
     def count(self, key: str, least: int = 1, most: int = 1_000_000) -> int | None:
         value = self.values.get(key)
@@ -91,10 +92,11 @@ class Fields:
         return _FLAGS.get(word, False)
 
     def ids(self, key: str) -> list[str]:
-        value = self.values.get(key)
+        if (value := self.values.get(key)) is None:
+            return []
         if isinstance(value, str):
             value = [part for part in value.split(",") if part.strip()]
-        members = value if isinstance(value, list) else [] if value is None else [value]
+        members = value if isinstance(value, list) else [value]
         if any(isinstance(member, dict | list) for member in members):
             self.report("invalid_plan", f"'{key}' must be a list of branch ids.", key)
             return []

@@ -1,7 +1,7 @@
 """Finds the tool that a name stands for in a workspace."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from planner.engine.catalogue import Catalogue, SourceSpec, ToolSpec
 from planner.engine.problems import did_you_mean, listed, quoted
@@ -15,8 +15,7 @@ class UnknownSource(UnknownTool):
     pass
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(NamedTuple):
     name: str
     source_name: str
     source: SourceSpec

@@ -155,7 +155,7 @@ class _Validator:
             fields.report("too_many_branches", message, "branches")
             return []
         named: list[Fields] = []
-        taken: dict[str, int | None] = dict.fromkeys(caller.earlier)
+        taken: dict[str, Fields | None] = dict.fromkeys(caller.earlier)
         for index, values in enumerate(written):
             if not isinstance(values, dict):
                 message = "A branch is a mapping with an 'id' and a 'tool'."
@@ -163,15 +163,17 @@ class _Validator:
                 continue
             named.append(Fields(fields.document, ("branches", index), values, fields.problems))
             if (name := read_id(named[-1])) in taken:
-                where = f" on line {taken[name]}" if taken[name] else ""
+                line = (first := taken[name]) and first.document.line(*first.location, "id")
+                where = f" on line {line}" if line else ""
                 named[-1].report("duplicate_id", f"The id '{name}' is already used{where}.", "id")
             elif name:
-                taken[name] = fields.document.line("branches", index, "id")
+                taken[name] = named[-1]
         return named
 
     def _branch(self, fields: Fields, scope: Scope, caller: _Caller) -> Branch:
         branch = read_branch(fields, scope, self.limits)
-        scope = replace(scope, window=read_window(fields, caller.window))
+        if branch.window is not None:
+            scope = replace(scope, window=read_window(fields, caller.window))
         repeats = caller.repeats * max(branch.known_items, 1)
         is_group = branch.each or branch.playbook or branch.agent
         if branch.playbook in caller.playbooks:

@@ -9,7 +9,7 @@ from planner.engine.document import Location
 from planner.engine.expressions import BadReference, Expression
 from planner.engine.filters import BRANCH_FIELDS
 from planner.engine.problems import ProblemCode, did_you_mean, listed, quoted
-from planner.engine.references import NullReference, fill, split_references, templates_in
+from planner.engine.references import NullReference, fill, is_plain, split_references, templates_in
 from planner.engine.validation.expansion import Allowance
 from planner.engine.validation.fields import Fields
 from planner.engine.windows import Window
@@ -34,6 +34,8 @@ class Scope:
 
     def check(self, fields: Fields, key: str, *, has_item: bool = False) -> list[str]:
         """Report the bad references under `key`, and return the branches that they read."""
+        if is_plain(fields.values.get(key)):
+            return []
         read: dict[str, None] = {}
         for location, text in templates_in(fields.values.get(key), (key,)):
             try:
