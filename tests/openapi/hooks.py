@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from zlib import crc32
 
 import schemathesis
 
@@ -23,7 +24,8 @@ BEYOND_THE_SCHEMA = {
 def before_call(context, case, kwargs):
     given = case.path_parameters or {}
     # Made-up ids would only ever meet the 404, so most become that of a turn in the right state.
-    if "turn" in given and not re.fullmatch(r"[0-9a-f-]{36}|.{3}", str(given["turn"])):
+    turn = str(given.get("turn", ""))
+    if turn and not re.fullmatch("[0-9a-f-]{36}", turn) and crc32(ascii(turn).encode()) % 4:
         given["turn"] = TURNS.get(operation_of(case), TURNS["any"])
     with suppress(KeyError, TypeError, ValueError):
         if float(case.query["wait"]) > 0.01:  # some turns never end
