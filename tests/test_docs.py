@@ -21,7 +21,16 @@ from planner.engine.validation import validate
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^( *)```(ya?ml|python)\b[^\n]*\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
-CONFIGURATION_KEYS = {"sources", "limits", "hooks", "playbooks", "model", "agents", "alerts"}
+CONFIGURATION_KEYS = {
+    "sources",
+    "limits",
+    "hooks",
+    "playbooks",
+    "model",
+    "agents",
+    "alerts",
+    "oidc",
+}
 FALLBACK = (
     "sources: {repo: {kind: git, path: .}, logs: {kind: files, root: .}, web: {kind: http}}\n"
 )

@@ -1,52 +1,253 @@
-"""Walks the URL configuration, so that a new route cannot forget who may use it."""
+"""Who gets what from every page, API route, export, MCP tool and socket.
 
-import re
+A route, tool, format or socket that has no row here fails the test.
+"""
 
+import json
+from inspect import iscoroutinefunction
+
+import httpx2
+from asgiref.sync import async_to_sync
+from channels.testing import WebsocketCommunicator
+from django.contrib.auth.models import User
 from django.test import Client
-from django.urls import URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver, resolve
 
-from planner.models import Turn
+from evidence_site.asgi import application
+from planner.models import JournalEntry, Membership, Note, Role, SignInLink, Token, Turn
+from planner.render.exports import FORMATS
+from planner.store import accounts
+from planner.web.api import api
+from planner.web.mcp_server.abilities import ABILITIES
+from planner.web.sockets import sockets
 from tests.support import turns
 from tests.support.plans import branch, plan
 
-OPEN_TO_ALL = re.compile(
-    r"/(sign-in.*|sign-out|healthz|api/(docs|openapi\.json)?|schemas/plan\.json)"
-)
 QUESTION = "a-question-for-members-only"
+PLAN = plan(branch("a", "echo", {"value": [1]}))
+FORM = {"workspace": "default", "plan": json.dumps(PLAN)}
+PEOPLE = ["stranger", "outsider", "viewer", "operator", "admin"]
+"""The columns. The outsider is an admin of another workspace. IN is a redirect to sign in."""
+
+PAGES = """
+GET   /                                       IN   200  200  200  200
+GET   /live                                   403  200  200  200  200
+GET   /ask                                    IN   200  200  200  200
+GET   /ask?from={turn}                        IN   404  403  200  200
+POST  /ask                                    IN   403  403  422  422
+GET   /playbooks                              IN   200  200  200  200
+GET   /playbooks/look?workspace=default       IN   404  200  200  200
+POST  /playbooks/look                         IN   404  403  302  302
+GET   /sources                                IN   200  200  200  200
+GET   /sources/probe                          IN   404  200  200  200
+GET   /scorecard                              IN   200  200  200  200
+GET   /investigations/{investigation}         IN   404  200  200  200
+POST  /investigations/{investigation}         IN   404  403  302  302
+GET   /turns                                  IN   200  200  200  200
+GET   /turns/new                              IN   200  403  200  200
+GET   /turns/new?from={turn}                  IN   404  403  200  200
+POST  /turns/new                              IN   403  403  302  302
+POST  /turns/preview                          403  403  403  200  200
+POST  /turns/new/branch                       403  403  403  200  200
+POST  /turns/new/edit                         403  403  403  200  200
+POST  /turns/new/file                         403  403  403  200  200
+GET   /turns/{turn}                           IN   404  200  200  200
+GET   /turns/{turn}/branch?branch=a           403  404  200  200  200
+GET   /turns/{turn}/evidence/part?branch=a    403  404  200  200  200
+GET   /turns/{turn}/evidence?branch=a         IN   404  200  200  200
+GET   /turns/{turn}/export?format=json        IN   404  200  200  200
+GET   /turns/{turn}/export?format=markdown    IN   404  200  200  200
+GET   /turns/{turn}/export?format=html        IN   404  200  200  200
+GET   /turns/{turn}/export?format=prov        IN   404  200  200  200
+GET   /turns/{turn}/compare?with={turn}       IN   404  200  200  200
+GET   /turns/{theirs}/compare?with={turn}     IN   404  404  404  404
+GET   /turns/{turn}/compare/branch?with={turn}&branch=a  IN   404  200  200  200
+GET   /turns/{turn}/replay?seq=1              IN   404  200  200  200
+POST  /turns/{turn}/cancel                    IN   404  403  302  302
+POST  /turns/{turn}/retry                     IN   404  403  302  302
+POST  /turns/{turn}/accept                    403  404  403  409  409
+POST  /turns/{turn}/proposal                  403  404  403  409  409
+POST  /turns/{turn}/approve                   IN   404  403  409  409
+POST  /turns/{turn}/deny                      IN   404  403  409  409
+GET   /turns/{turn}/save                      IN   404  403  200  200
+POST  /turns/{turn}/save                      IN   404  403  200  200
+POST  /turns/{turn}/pin                       IN   404  403  302  302
+POST  /turns/{turn}/unpin                     IN   404  403  302  302
+GET   /access                                 IN   302  302  302  302
+GET   /access/default                         IN   404  200  200  200
+POST  /access/default/members                 IN   404  403  403  200
+POST  /access/default/members/role            IN   404  403  403  302
+POST  /access/default/members/link            IN   404  403  403  200
+POST  /access/default/tokens                  IN   404  403  403  200
+POST  /access/default/tokens/revoke           IN   404  422  422  302
+POST  /access/default/members/remove          IN   404  403  403  302
+POST  /sample                                 IN   302  302  302  302
+GET   /schemas/plan.json                      200  200  200  200  200
+GET   /healthz                                200  200  200  200  200
+GET   /api/docs                               200  200  200  200  200
+GET   /api/openapi.json                       200  200  200  200  200
+GET   /sign-in                                200  302  302  302  302
+GET   /sign-in/guessed                        403  302  302  302  302
+GET   /sign-in/oidc                           404  404  404  404  404
+GET   /sign-in/oidc/callback                  404  404  404  404  404
+POST  /sign-out                               IN   IN   IN   IN   IN
+"""
+API = """
+GET   /api/                                   404  404  404  404  404
+GET   /api/tools                              401  200  200  200  200
+GET   /api/turns                              401  200  200  200  200
+POST  /api/turns                              401  403  403  202  202
+GET   /api/turns/{turn}                       401  404  200  200  200
+GET   /api/turns/{turn}/export?format=json    401  404  200  200  200
+GET   /api/turns/{turn}/export?format=markdown  401  404  200  200  200
+GET   /api/turns/{turn}/export?format=html    401  404  200  200  200
+GET   /api/turns/{turn}/export?format=prov    401  404  200  200  200
+POST  /api/turns/{turn}/cancel                401  404  403  202  202
+POST  /api/turns/{turn}/retry                 401  404  403  202  202
+POST  /api/turns/{turn}/accept                401  404  403  409  409
+POST  /api/turns/{turn}/approve               401  404  403  409  409
+POST  /api/turns/{turn}/deny                  401  404  403  409  409
+POST  /api/turns/{turn}/pin                   401  404  403  204  204
+POST  /api/turns/{turn}/unpin                 401  404  403  204  204
+POST  /api/alerts/alertmanager                401  202  403  202  202
+GET   /metrics                                401  200  403  403  200
+"""
+TOOLS = """
+MCP   list_tools                              401  ok            ok         ok  ok
+MCP   run_plan                                401  unknown_tool  forbidden  ok  ok
+MCP   get_turn                                401  not_found     ok         ok  ok
+MCP   read_evidence                           401  not_found     ok         ok  ok
+MCP   cancel_turn                             401  not_found     forbidden  ok  ok
+"""
+SOCKETS = """
+WS    /ws/turns/{turn}                        shut  shut  open  open  open
+"""
+ALLOWED = {"200", "202", "204", "302", "ok", "open"}
 
 
-def routes(patterns=None, prefix="/"):
-    for entry in patterns or get_resolver().url_patterns:
+def rows(table):
+    return [(how, what, wanted) for how, what, *wanted in map(str.split, table.strip().split("\n"))]
+
+
+def routes(patterns, prefix=""):
+    for entry in patterns:
         if isinstance(entry, URLResolver):
             yield from routes(entry.url_patterns, prefix + str(entry.pattern))
         else:
             yield prefix + str(entry.pattern)
 
 
-def addresses(turn):
-    values = {"turn": turn["id"], "investigation": turn["investigation"], "name": "probe"}
-    for route in routes():
-        if not OPEN_TO_ALL.fullmatch(route):
-            yield re.sub(r"<(?:\w+:)?(\w+)>", lambda part: values[part[1]], route)
+def left_out():
+    asked = [(how, *what.partition("?")[::2]) for how, what, _ in rows(PAGES) + rows(API)]
+    missing = set(routes(get_resolver().url_patterns)) - {resolve(p).route for _, p, _ in asked}
+    for path, operations in api.get_openapi_schema()["paths"].items():
+        missing |= {(how.upper(), path) for how in operations} - {row[:2] for row in asked}
+    for path in ("/turns/{turn}/export", "/api/turns/{turn}/export"):
+        missing |= {("GET", path, f"format={name}") for name in FORMATS} - set(asked)
+    missing |= set(ABILITIES) - {name for _, name, _ in rows(TOOLS)}
+    addresses = [what[1:].format(turn="id") for _, what, _ in rows(SOCKETS)]
+    for route in sockets.inner.routes:
+        if not any(route.pattern.match(address) for address in addresses):
+            missing.add(str(route.pattern))
+    return missing
 
 
-def test_strangers_and_other_workspaces_get_nothing(worker, signed_in, tokens):
-    turn = turns.run(plan(branch("a", "echo"), question=QUESTION))
-    fields = {"branch": "a", "with": turn["id"], "from": turn["id"], "follows": turn["id"]}
-    before = list(Turn.objects.values())
-    outsider = signed_in("outsider")
-    outsider.defaults["HTTP_AUTHORIZATION"] = f"Bearer {tokens['outsider']}"
-    checked = list(addresses(turn))
-    assert f"/api/turns/{turn['id']}/export" in checked and len(checked) > 30
+class Caller:
+    """Sends its cookie to pages and sockets, and its token to the rest."""
 
-    for address in checked:
-        for reply in (Client().get(address, fields), Client().post(address, fields)):
-            is_sent_to_sign_in = reply.status_code == 302 and reply.url.startswith("/sign-in")
-            assert is_sent_to_sign_in or reply.status_code in (401, 403, 405), address
-        if address == "/sample":  # open to every user, in a workspace of its own
-            continue
-        is_theirs = turn["id"] in address or turn["investigation"] in address
-        for reply in (outsider.get(address, fields), outsider.post(address, fields)):
-            assert reply.status_code < 500 and QUESTION not in reply.text, address
-            assert not is_theirs or reply.status_code in (404, 405, 422), address
-    assert list(Turn.objects.values()) == before
+    def __init__(self, browser, token, names):
+        self.browser, self.names = browser, names
+        self.bearer = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def page(self, how, address):
+        fields = FORM | {"branch": "a", "question": "Why?", "text": "A note", "name": "saved"}
+        fields |= {"member": "new", "role": "viewer", "days": "7", "number": self.names["token"]}
+        reply = self.browser.post(address, fields) if how == "POST" else self.browser.get(address)
+        is_sent_in = reply.status_code == 302 and reply.url.startswith("/sign-in")
+        return "IN" if is_sent_in else str(reply.status_code), reply.text
+
+    def api(self, how, address):
+        bodies = {"turns": FORM, "alertmanager": {"alerts": []}, "accept": {}}
+        body = json.dumps(bodies.get(address.rpartition("/")[2], {"branch": "a"}))
+        reply = Client().generic(how, address, body, "application/json", headers=self.bearer)
+        return str(reply.status_code), reply.text
+
+    async def tool(self, _, name):
+        known = {"turn": self.names["turn"], "branch": "a", "plan": PLAN}
+        arguments = {key: known[key] for key in known.keys() & ABILITIES[name].model_fields}
+        call = {"method": "tools/call", "params": {"name": name, "arguments": arguments}}
+        headers = self.bearer | {"Accept": "application/json, text/event-stream"}
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(application)) as client:
+            reply = await client.post(
+                "http://localhost/mcp", json={"jsonrpc": "2.0", "id": 1, **call}, headers=headers
+            )
+        if reply.status_code != 200:
+            return str(reply.status_code), reply.text
+        result = reply.json()["result"]
+        refusals = result["structuredContent"]["errors"] if result["isError"] else []
+        return refusals[0]["code"] if refusals else "ok", reply.text
+
+    async def socket(self, _, address):
+        cookie = "; ".join(f"{name}={own.value}" for name, own in self.browser.cookies.items())
+        headers = {
+            b"host": b"localhost",
+            b"origin": b"http://localhost",
+            b"cookie": cookie.encode(),
+        }
+        socket = WebsocketCommunicator(application, address, list(headers.items()))
+        is_open, _ = await socket.connect(10)
+        text = await socket.receive_from(10) if is_open else ""
+        await socket.disconnect()
+        return "open" if is_open else "shut", text
+
+
+def stored():
+    tables = (Turn, JournalEntry, Note, Membership, SignInLink)
+    return [
+        [list(table.objects.order_by("pk").values()) for table in tables],
+        list(Token.objects.order_by("pk").values_list("digest", "role")),
+    ]
+
+
+def test_everyone_gets_what_the_table_says(start_worker, configure, signed_in, tokens, monkeypatch):
+    assert left_out() == set()
+
+    configure(playbooks={"look": PLAN})
+    monkeypatch.setattr("planner.intake.sample.stage_incident", lambda _: "run-unstaged")
+    monkeypatch.setattr("planner.intake.sample.service_url", lambda _: "http://127.0.0.1")
+    stop_worker = start_worker()
+    turn = turns.run(PLAN | {"question": QUESTION})
+    stop_worker()  # so that only the requests change anything
+    theirs = turns.submit(plan({"id": "a", "tool": "analyze.timeline"}), workspace="payments")
+    tokens["admin"] = accounts.issue_token("lead", "default", Role.ADMIN)
+    spare = accounts.access_by_token(accounts.issue_token("deploy-bot", "default", None)).token
+    names = {"turn": turn["id"], "investigation": turn["investigation"], "theirs": theirs}
+    browsers = {who: signed_in({"stranger": None, "admin": "lead"}.get(who, who)) for who in PEOPLE}
+
+    # An admin of both workspaces, by a link from the other one's admin, is an outsider here.
+    tokens["confined"] = accounts.issue_token("both", "payments", Role.ADMIN)
+    both, browsers["confined"] = User.objects.get(username="both"), Client()
+    code = accounts.issue_sign_in_code(both, both.membership_set.get())
+    browsers["confined"].get(f"/sign-in/{code}")
+    accounts.admit(both, "default", Role.ADMIN)
+
+    wrong = []
+    for table, way in [(SOCKETS, "socket"), (TOOLS, "tool"), (API, "api"), (PAGES, "page")]:
+        for how, what, wanted in rows(table):
+            before = stored()
+            for who, expected in [("confined", wanted[1]), *zip(PEOPLE, wanted, strict=True)]:
+                caller = Caller(browsers[who], tokens.get(who), names | {"token": spare})
+                ask = getattr(caller, way)
+                ask = async_to_sync(ask) if iscoroutinefunction(ask) else ask
+                got, text = ask(how, what.format(**names))
+                if got != expected:
+                    wrong.append(f"{how} {what}: {who} got {got}, not {expected}")
+                if who in ("stranger", "outsider", "confined") and QUESTION in text:
+                    wrong.append(f"{how} {what}: {who} saw the turn")
+                if how != "GET":
+                    earlier, before = before, stored()
+                    if expected not in ALLOWED and earlier != before:
+                        wrong.append(f"{how} {what}: {who} was refused, yet changed something")
+            if stored() != before:
+                wrong.append(f"{how} {what} changed something")
+    assert not wrong, "\n".join(wrong)

@@ -5,8 +5,8 @@ from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
-from planner.models import Role, SignInLink, Token
-from planner.store import accounts
+from planner.models import FailedSignIns, Role, SignInLink, Token
+from planner.store import accounts, throttle
 
 pytestmark = pytest.mark.usefixtures("db", "configure")
 
@@ -54,3 +54,19 @@ def test_a_token_keeps_its_own_role_and_dies_with_its_user():
     assert [accounts.access_by_token(token).role for token in issued] == [*roles[:2], Role.OPERATOR]
     User.objects.update(is_active=False)
     assert accounts.access_by_token(issued[0]) is None
+
+
+def test_failures_are_throttled_for_a_while_and_lock_nobody_out(client, monkeypatch):
+    seen = [client.get("/sign-in/guess") for _ in range(throttle.MOST_FAILURES + 1)]
+    assert [reply.status_code for reply in seen] == [403] * throttle.MOST_FAILURES + [429]
+    assert 0 < int(seen[-1]["Retry-After"]) <= 300
+    assert client.get("/sign-in/guess", REMOTE_ADDR="192.0.2.1").status_code == 403
+
+    assert Client().get(link()).status_code == 302
+    for token, status in [(accounts.issue_token("alerts", "default", None), 200), ("guess", 401)]:
+        assert client.get("/api/tools", HTTP_AUTHORIZATION=f"Bearer {token}").status_code == status
+
+    later = timezone.now() + throttle.PERIOD
+    monkeypatch.setattr(timezone, "now", lambda: later)
+    assert client.get("/sign-in/guess").status_code == 403
+    assert FailedSignIns.objects.get().count == 1

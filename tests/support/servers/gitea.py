@@ -12,7 +12,7 @@ import httpx2
 
 from tests.support.programs import answers, free_port, require_program, serving
 
-OWNER = "deploy-bot"
+OWNER, PASSWORD = "deploy-bot", secrets.token_hex(12)
 
 _CONFIGURATION = """
 [server]
@@ -53,7 +53,7 @@ def gitea():
         with serving([*command, "web"], answers(f"{url}/api/healthz"), home, **options):
             create = ["admin", "user", "create", "--must-change-password=false", "--access-token"]
             create += ["--username", OWNER, "--email", f"{OWNER}@example.com"]
-            create += ["--password", secrets.token_hex(12)]
+            create += ["--password", PASSWORD]
             printed = subprocess.check_output([*command, *create], cwd=home, text=True, **options)
             token = printed.partition("created...")[2].split()[0]
             headers = {"Authorization": f"Bearer {token}"}
