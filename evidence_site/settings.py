@@ -83,6 +83,7 @@ MIDDLEWARE = [
     "planner.web.sessions.Authentication",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "planner.web.headers.ProtectiveHeaders",
+    "planner.web.paths.NoNulInPaths",
 ]
 
 # A wheel carries the templates and static files inside this package; a checkout, beside it.
