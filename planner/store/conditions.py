@@ -15,6 +15,7 @@ from django.db.models.expressions import RawSQL
 from planner.models import Turn
 
 RECENT_TURNS = 1500
+_RARE_ENOUGH = 15_000
 
 
 class Sql(NamedTuple):
@@ -48,11 +49,11 @@ def first_meeting(turns: QuerySet[Turn], conditions: list[Condition], most: int)
     found = _first(turns.filter(created_at__gte=edge), tests, most)
     if len(found) == most:
         return found
-    rarest, *others = sorted(conditions, key=_count) if len(conditions) > 1 else conditions
+    rarest = _rarest(conditions)
     # The plus keeps SQLite on the narrow index of turns, in place of a lookup for every match.
     column = "+planner_turn.id" if connection.vendor == "sqlite" else "planner_turn.id"
     among = Sql(f"{column} IN ({rarest.turns.text})", rarest.turns.params)
-    tests = [among, *(condition.test for condition in others)]
+    tests = [among, *(condition.test for condition in conditions if condition is not rarest)]
     return found + _first(turns.filter(created_at__lt=edge), tests, most - len(found))
 
 
@@ -61,7 +62,15 @@ def _first(turns: QuerySet[Turn], tests: Iterable[Sql], most: int) -> list[str]:
     return list(meeting.values_list("id", flat=True)[:most])
 
 
-def _count(condition: Condition) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT count(*) FROM ({condition.each.text}) each", condition.each.params)
-        return int(cursor.fetchone()[0])
+def _rarest(conditions: list[Condition]) -> Condition:
+    """Or the first that is rare enough, since counting a common word costs as much as using it."""
+    counts: list[int] = []
+    for condition in conditions if len(conditions) > 1 else ():
+        with connection.cursor() as cursor:
+            cursor.execute(
+                f"SELECT count(*) FROM ({condition.each.text}) met", condition.each.params
+            )
+            counts.append(cursor.fetchone()[0])
+        if counts[-1] <= _RARE_ENOUGH:
+            break
+    return conditions[counts.index(min(counts)) if counts else 0]

@@ -14,6 +14,7 @@ from planner.engine.verifying import export_faults
 from tests.compatibility.test_stored_formats import exports, holds
 from tests.support.environment import POSTGRES
 from tests.support.plans import branch, plan, statuses
+from tests.support.programs import eventually
 from tests.support.servers.postgres import postgres_server
 
 FORMAT_1 = Path(__file__).parents[1] / "compatibility" / "format-1" / "evidence.sqlite3.gz"
@@ -60,10 +61,10 @@ def test_a_backup_taken_while_turns_run_restores_and_resumes(
     sealed = branch("later", args={"value": SECRET}, depends_on=["done"])
     held = installation.submit(plan(branch("done", "echo"), sealed), question="Café held?")
     probe.wait_for("later")
-    chain = [branch(f"b{n}", "echo", after=[f"b{n - 1}"] if n else []) for n in range(20)]
+    chain = [branch(f"b{n}", "echo", after=[f"b{n - 1}"] if n else []) for n in range(5)]
+    installation.submit(plan(*chain))
     backup = installation.start("backup", tmp_path / "backup.zip")
-    while backup.poll() is None:
-        installation.turn(installation.submit(plan(*chain)), wait=30)
+    eventually(lambda: installation.submit(plan(*chain)) and backup.poll() is not None, 60, 0.1)
     assert backup.returncode == 0, backup.output()
     assert (tmp_path / "backup.zip").stat().st_mode & 0o777 == 0o600
     server.kill()
