@@ -7,6 +7,7 @@ const secret = document.getElementById("secret");
 if (secret) {
   // Reloading must not post the form again, and so make a second token.
   history.replaceState(null, "", secret.closest("[data-address]").dataset.address);
+  secret.focus();
   secret.select();
   const copy = document.getElementById("copy");
   copy.hidden = !navigator.clipboard;

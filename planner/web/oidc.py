@@ -1,8 +1,10 @@
 """Talks to an OpenID Connect provider through Authlib, which is slow to import."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -16,6 +18,8 @@ from planner.models import Role
 from planner.tools.contract import ToolError
 
 TIMEOUT_SECONDS = 10
+
+_trusted = cache(ssl.create_default_context)
 
 
 class Unavailable(Exception):
@@ -86,7 +90,12 @@ def _client(settings: OidcSettings) -> Iterator[_Client]:
             client_id=settings.client_id,
             client_secret=secret.read() if secret else None,
             server_metadata_url=f"{settings.issuer.rstrip('/')}/.well-known/openid-configuration",
-            client_kwargs={"code_challenge_method": "S256", "timeout": TIMEOUT_SECONDS},
+            client_kwargs={
+                "code_challenge_method": "S256",
+                "timeout": TIMEOUT_SECONDS,
+                "verify": _trusted(),
+                "trust_env": settings.issuer.startswith("https:"),  # no proxy for plain loopback
+            },
             issuer=settings.issuer,
         )
         try:

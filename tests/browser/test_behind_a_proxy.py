@@ -1,6 +1,5 @@
 """A team's set-up, all of it real: nginx with TLS in front, and Gitea for single sign-on."""
 
-import re
 import ssl
 
 import httpx2
@@ -81,11 +80,11 @@ def test_a_team_signs_in_manages_members_and_watches_a_turn(site, person, probe)
     page.get_by_role("link", name="Access").click()
     page.on("dialog", lambda dialog: dialog.accept())
     lead.press("Remove on-call")
-    expect(colleague.page.locator("body")).to_contain_text(re.compile("access", re.IGNORECASE))
+    expect(colleague.page.get_by_text("no longer in this workspace")).to_be_visible()
     assert lead.errors == []
 
     with httpx2.Client(verify=site.trust, trust_env=False, headers=bearer) as client:
-        reply = client.get(f"https://localhost:{site.url.rpartition(':')[2]}/api/turns")
+        reply = client.get(f"{site.url}/api/turns")
         assert reply.json()["items"][0]["actor"] == f"sso:{OWNER}"
         assert reply.headers["Strict-Transport-Security"].startswith("max-age=86400")
         assert client.get(f"{site.inner}/healthz").status_code == 200

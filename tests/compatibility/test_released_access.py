@@ -16,7 +16,8 @@ VALUES (91, 'onlooker', '!', 0, 0, 1, '2026-01-01', '', '', ''),
 INSERT OR IGNORE INTO planner_workspace VALUES ('demo');
 INSERT INTO planner_membership (id, user_id, workspace_id, role)
 VALUES (91, 91, 'demo', 2), (92, 92, 'demo', 2);
-INSERT INTO planner_token (digest, membership_id, role, created_at) VALUES ('{}', 92, 2, '2026-01-01');
+INSERT INTO planner_token (digest, membership_id, role, created_at)
+VALUES ('{}', 92, 2, '2026-01-01');
 """
 LOOK = """
 from planner.store.accounts import access_by_token

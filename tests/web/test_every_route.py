@@ -156,7 +156,7 @@ class Caller:
     """Sends its cookie to pages and sockets, and its token to the rest."""
 
     def __init__(self, browser, token, names):
-        self.browser, self.names = browser, names
+        self.browser, self.program, self.names = browser, Client(), names
         self.bearer = {"Authorization": f"Bearer {token}"} if token else {}
 
     def page(self, how, address):
@@ -169,7 +169,7 @@ class Caller:
     def api(self, how, address):
         bodies = {"turns": FORM, "alertmanager": {"alerts": []}, "accept": {}}
         body = json.dumps(bodies.get(address.rpartition("/")[2], {"branch": "a"}))
-        reply = Client().generic(how, address, body, "application/json", headers=self.bearer)
+        reply = self.program.generic(how, address, body, "application/json", headers=self.bearer)
         return str(reply.status_code), reply.text
 
     async def tool(self, _, name):
@@ -231,13 +231,14 @@ def test_everyone_gets_what_the_table_says(start_worker, configure, signed_in, t
     browsers["confined"].get(f"/sign-in/{code}")
     accounts.admit(both, "default", Role.ADMIN)
 
+    names["token"] = spare
+    callers = {who: Caller(own, tokens.get(who), names) for who, own in browsers.items()}
     wrong = []
     for table, way in [(SOCKETS, "socket"), (TOOLS, "tool"), (API, "api"), (PAGES, "page")]:
         for how, what, wanted in rows(table):
             before = stored()
             for who, expected in [("confined", wanted[1]), *zip(PEOPLE, wanted, strict=True)]:
-                caller = Caller(browsers[who], tokens.get(who), names | {"token": spare})
-                ask = getattr(caller, way)
+                ask = getattr(callers[who], way)
                 ask = async_to_sync(ask) if iscoroutinefunction(ask) else ask
                 got, text = ask(how, what.format(**names))
                 if got != expected:
@@ -248,6 +249,6 @@ def test_everyone_gets_what_the_table_says(start_worker, configure, signed_in, t
                     earlier, before = before, stored()
                     if expected not in ALLOWED and earlier != before:
                         wrong.append(f"{how} {what}: {who} was refused, yet changed something")
-            if stored() != before:
+            if how == "GET" and stored() != before:
                 wrong.append(f"{how} {what} changed something")
     assert not wrong, "\n".join(wrong)

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from planner.models import Membership, Role, Token, Turn
 from planner.store import accounts
+from tests.support.web_server import WebServer
 
 pytestmark = pytest.mark.usefixtures("db", "configure")
 
@@ -152,8 +153,14 @@ def test_a_refused_form_says_why_and_keeps_what_was_typed(lead):
     assert not Token.objects.exists() and Membership.objects.count() == 1
 
 
-def test_the_sample_makes_nobody_an_operator_who_was_not(configure):
-    configure(model={"provider": "openai", "name": "any", "base_url": "http://127.0.0.1:1/v1"})
+@pytest.fixture
+def with_model(configure):
+    with WebServer() as server:
+        configure(model={"provider": "openai", "name": "any", "base_url": server.url})
+        yield
+
+
+def test_the_sample_makes_nobody_an_operator_who_was_not(with_model):
     viewer = member("on-call", Role.VIEWER)
     page = viewer.post("/sample").url
     assert viewer.get(page).status_code == 200 and viewer.post("/sample").url == page

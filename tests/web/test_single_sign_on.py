@@ -1,8 +1,10 @@
 """Against a stand-in. tests/browser/test_behind_a_proxy.py signs in through a real provider."""
 
+import ssl
 import time
 
 import pytest
+import trustme
 from django.contrib.auth.models import User
 from django.test import Client
 from joserfc import jwt
@@ -11,7 +13,7 @@ from joserfc.jwk import OctKey
 from planner.config.file import ConfigError, read_config
 from planner.models import FailedSignIns, Identity, Role
 from planner.store import accounts, throttle
-from tests.support.programs import free_port
+from planner.web import oidc
 from tests.support.servers.oidc import CLIENT, DISCOVERY, SECRET, Provider, new_key, unsigned
 from tests.support.web_server import Reply
 
@@ -121,7 +123,7 @@ def test_groups_may_come_from_the_user_information_of_the_same_person(provider):
     assert roles() == {"payments": "admin"}
 
 
-def test_an_id_token_that_fails_a_check_signs_nobody_in(provider):
+def test_an_id_token_that_fails_a_check_signs_nobody_in(provider, client):
     shared = OctKey.generate_key()
     bad = [
         {"iss": "https://elsewhere.example"},
@@ -138,7 +140,7 @@ def test_an_id_token_that_fails_a_check_signs_nobody_in(provider):
     ]
     for fault in bad:
         FailedSignIns.objects.all().delete()
-        assert sign_on(provider, **fault).status_code == 403, fault
+        assert sign_on(provider, client, **fault).status_code == 403, fault
     assert not User.objects.exists()
     assert sign_on(provider).status_code == 302
 
@@ -168,10 +170,22 @@ def test_the_page_says_why_the_provider_did_not_work(provider, client, monkeypat
     for body in ("<html>", []):
         provider.routes[DISCOVERY] = Reply(body)
         says(client.get("/sign-in/oidc"), 502, "is not OpenID Connect")
-    provider.configure(issuer=f"http://127.0.0.1:{free_port()}")
+    provider.routes[DISCOVERY] = b""
     says(client.get("/sign-in/oidc"), 502, "cannot be reached")
     monkeypatch.delenv("OIDC_SECRET")
     says(client.get("/sign-in/oidc"), 502, "OIDC_SECRET is not set")
+
+
+def test_the_providers_certificate_must_be_trusted(provider, client, monkeypatch, tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Provider(authority.issue_cert("127.0.0.1")) as private:
+        provider.configure(issuer=private.url)
+        assert "certificate verify failed" in client.get("/sign-in/oidc").text
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+        monkeypatch.setattr(oidc, "_trusted", ssl.create_default_context)  # as after a restart
+        assert sign_on(private).status_code == 302
 
 
 def test_a_strangers_failures_are_throttled_and_lock_nobody_out(provider):

@@ -25,8 +25,10 @@ def unsigned(claims):
 
 
 class Provider(WebServer):
-    def __init__(self):
-        super().__init__()
+    header = {"alg": "ES256", "kid": "only"}
+
+    def __init__(self, certificate=None):
+        super().__init__(certificate=certificate)
         self.key, self.userinfo = new_key(), {}
         self.metadata = {
             "issuer": self.url,
@@ -51,8 +53,6 @@ class Provider(WebServer):
         self._claims = {key: value for key, value in (usual | claims).items() if value is not None}
         self._sign = sign or (lambda claims: jwt.encode(self.header, claims, self.key))
         return {"code": "the-code", "state": self._asked["state"]}
-
-    header = {"alg": "ES256", "kid": "only"}
 
     def _token(self, request):
         sent = dict(parse_qsl(request.body.decode()))
