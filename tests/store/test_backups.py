@@ -117,7 +117,9 @@ def test_a_restore_that_fails_half_way_is_undone(backup, new_home, settings, mon
     assert not (Turn.objects.exists() or Token.objects.exists())
 
     (new_home / "config.yaml").write_text("playbooks: mine")
+    (new_home / ".restore-killed").mkdir()
     call_command("restore", backup)
+    assert not list(new_home.glob(".restore-*"))
     assert f"Kept {new_home / 'config.yaml'}" in capsys.readouterr().err
     assert (new_home / "mine" / "saved.yaml").exists()
     assert [path.read_text() for path in new_home.glob("secret-key.replaced-*")] == ["n" * 50]

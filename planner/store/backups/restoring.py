@@ -1,5 +1,6 @@
 """Loads a backup into the configured database, in one transaction."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, transaction
 
 from planner.engine.statuses import UNFINISHED
 from planner.models import FailedSignIns, KeyCheck, SignInLink, Turn, Worker, Workspace
-from planner.store import fulltext, leases
+from planner.store import fulltext, leases, locks
 from planner.store.backups import archive, tables
 from planner.store.backups.archive import BackupRefused, Files
 from planner.store.schema import database_name
@@ -25,8 +26,8 @@ _NOT_YET_DATA = (Workspace, SignInLink, Session, FailedSignIns, KeyCheck, Worker
 @contextmanager
 def unpacked(path: Path) -> Iterator[Files]:
     """Checks the backup and brings its database up to date, in a scratch folder."""
-    require_unused()
-    with tempfile.TemporaryDirectory(prefix=".restore-", dir=settings.EVIDENCE_HOME) as folder:
+    with locks.alone("restore"), _scratch_folder() as folder:
+        require_unused()
         database = Path(folder, "database")
         files = archive.read(path, database)
         with tables.opened(database):
@@ -74,3 +75,9 @@ def require_unused() -> None:
         raise BackupRefused(
             f"A worker is using the {database_name()}. Stop every 'serve' and 'worker' first."
         )
+
+
+def _scratch_folder() -> tempfile.TemporaryDirectory[str]:
+    for left_by_a_kill in settings.EVIDENCE_HOME.glob(".restore-*"):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    return tempfile.TemporaryDirectory(prefix=".restore-", dir=settings.EVIDENCE_HOME)

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
-from django.db.models import Model
+from django.db.models import CharField, FloatField, IntegerField, Model, TextField
 
 from planner.models import Evidence
 from planner.store.backups.archive import BackupRefused
@@ -22,6 +22,7 @@ FILE = "backup"
 _APPS = ("auth", "contenttypes", "sessions", "planner")
 # Migrating makes these, with numbers of its own, and the product does not use them.
 _MADE_BY_MIGRATING = ("auth.Permission", "contenttypes.ContentType")
+_SAME_IN_BOTH = (CharField, TextField, IntegerField, FloatField)
 
 
 def stored_models() -> list[type[Model]]:
@@ -89,9 +90,16 @@ def copy(source: str, target: str) -> None:
 def _rows(model: type[Model], source: str, target: str) -> Iterator[list[Any]]:
     fields, database = model._meta.concrete_fields, connections[target]
     rows = model._base_manager.using(source).values_list(*(field.attname for field in fields))
-    for row in rows.iterator(chunk_size=2 if model is Evidence else 50):  # each up to 16 MiB
-        pairs = zip(fields, row, strict=True)
-        yield [field.get_db_prep_save(value, database) for field, value in pairs]
+    adapted = [
+        (place, field)
+        for place, field in enumerate(fields)
+        if not isinstance(getattr(field, "target_field", field), _SAME_IN_BOTH)
+    ]
+    # A row of evidence may hold 16 MiB.
+    for row in map(list, rows.iterator(chunk_size=2 if model is Evidence else 100)):
+        for place, field in adapted:
+            row[place] = field.get_db_prep_save(row[place], database)
+        yield row
 
 
 def _fit_for_postgres(model: type[Model], row: list[Any]) -> list[Any]:
