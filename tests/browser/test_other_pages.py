@@ -33,6 +33,8 @@ def test_sources_playbooks_comparing_and_exporting(visit, installation, tmp_path
         visit.press("Run the playbook")
         visit.sees_turn("succeeded")
     turn = page.url.partition("?")[0]
+    page.get_by_role("button", name="Pin", exact=True).click()
+    expect(page.get_by_role("button", name="Unpin")).to_be_focused()
 
     page.goto(f"{turn}/compare")
     page.get_by_role("link", name="Untitled plan").last.click()

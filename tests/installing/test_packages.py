@@ -57,9 +57,8 @@ def use(installed, repository):
     with closing(installed.signed_in()) as browser:
         form = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', browser.get("/").text)
         turn = browser.post("/sample", data={"csrfmiddlewaretoken": form[1]}).url.path
-        eventually(
-            lambda: re.search('data-turn-status="(?!queued|running)', browser.get(turn).text)
-        )
+        ended = re.compile('data-turn-status="(?!queued|running)')
+        eventually(lambda: ended.search(browser.get(turn).text), timeout=120, pause=0.3)
         document = browser.get(f"{turn}/export").raise_for_status().json()
         missing = {gap["branch"]: gap["status"] for gap in document["missing"]}
         assert missing == GAPS_ON_PURPOSE, document["missing"]

@@ -177,10 +177,11 @@ def test_prometheus_sees_the_calls_of_other_processes(installation, tmp_path):
             return [float(found["value"][1]) for found in reply.json()["data"]["result"]]
 
         installation.serve("--no-worker")
+        stopped, _ = installation.start("worker"), installation.start("worker")
         token.write_text(installation.command("token", "prometheus", "--role", "admin").stdout)
-        stopped, _ = installation.worker(), installation.worker()
         calls = plan(branch("a", "echo"))
         assert installation.command("run", "-", stdin=json.dumps(calls)).returncode == 0
+        eventually(lambda: installation.api.get("/healthz").json()["workers"] == 2, pause=0.1)
         for turn in [installation.submit(calls) for _ in range(4)]:
             assert installation.turn(turn, wait=30)["status"] == "succeeded"
         stopped.terminate()

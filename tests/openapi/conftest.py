@@ -24,7 +24,7 @@ def answer(asked):
     return report(cited=["commits"], uncited=[]) if asked.told else gather(LOG)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("openapi")
     repo, author = folder / "repo", ["-c", "user.name=bot", "-c", "user.email=bot@example.com"]
