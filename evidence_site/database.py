@@ -63,7 +63,7 @@ def check_redis_url(url: str) -> None:
     import redis.connection
 
     try:
-        redis.connection.parse_url(url)
+        redis.connection.parse_url(url)  # type: ignore[no-untyped-call]
     except ValueError:
         form = "REDIS_URL must read like redis://:password@host:6379, or rediss:// for TLS"
         raise ImproperlyConfigured(f"{form}, with special characters percent-encoded.") from None

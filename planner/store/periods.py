@@ -55,7 +55,7 @@ def _whole_days(
 ) -> list[date]:
     """Those inside the period that are over, from the first on which a turn ended."""
     in_order = Score.objects.order_by("ended_at").values_list("ended_at", flat=True)
-    firsts = [first for name in workspaces if (first := in_order.filter(workspace=name).first())]
+    firsts = [at for name in workspaces if (at := in_order.filter(workspace=name).first())]
     settled = timezone.now() - _SETTLING
     end = min(until, settled) + timedelta.resolution if until else settled
     if not firsts or (start := max(filter(None, [since, _start(min(firsts).date())]))) >= end:

@@ -55,7 +55,8 @@ def prune(cutoff: datetime) -> Iterator[tuple[int, int]]:
 
 def _delete_some(waiting: deque[str], busy: set[str], cutoff: datetime) -> tuple[int, int]:
     """Bounded by time and not by number, since one turn can be 100,000 times another's size."""
-    investigations, ends = [], []
+    investigations: list[str] = []
+    ends: list[datetime] = []
     with transaction.atomic():
         deadline = time.monotonic() + SECONDS_IN_A_COMMIT
         while waiting and (not investigations or time.monotonic() < deadline):

@@ -15,7 +15,8 @@ from planner.store.fulltext.words import Match, marked, terms_in
 
 
 def matching(typed: str) -> Condition:
-    return (postgres if connection.vendor == "postgresql" else sqlite).matching(terms_in(typed))
+    search = postgres.matching if connection.vendor == "postgresql" else sqlite.matching
+    return search(terms_in(typed))
 
 
 def matches(typed: str, turns: list[str]) -> dict[str, Match]:
