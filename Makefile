@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test test-postgresql bench check-install fuzz lint simulate screenshot pins
+.PHONY: install run test test-postgresql bench chaos check-install fuzz lint simulate screenshot pins
 
 install: .venv/installed
 
@@ -41,6 +41,10 @@ bench: .venv/installed .venv-peers/installed
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement benchmarks/peers.txt
 	@touch $@
+
+# ARGS="--expire-leases --seed 2" passes options on.
+chaos: .venv/installed-dev
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 SEEDS ?= 100000
 simulate: .venv/installed-dev

@@ -1,0 +1,1 @@
+"""Kills workers under load, and checks the guarantees from the tools' side."""
