@@ -1,0 +1,1 @@
+"""The live views under load: python -m benchmarks.live"""

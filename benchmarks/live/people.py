@@ -1,0 +1,25 @@
+"""Run in a site's environment, it adds members and prints a sign-in code for each."""
+
+import os
+import sys
+
+import django
+
+
+def main(count: int) -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "evidence_site.settings"
+    django.setup()
+    from django.db import transaction
+
+    from planner.models import Role
+    from planner.store import accounts
+
+    with transaction.atomic():
+        for number in range(count):
+            user = accounts.user_named(f"person{number}")
+            accounts.admit(user, "default", Role.VIEWER if number % 2 else Role.OPERATOR)
+            print(accounts.issue_sign_in_code(user))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
