@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +16,12 @@ from planner.engine.problems import did_you_mean, shorten
 
 MAX_EXPRESSION_LENGTH = 1000
 MAX_GROWTH = 1000
+
+# Most references are a path of fields and indexes, which is twenty times cheaper without JMESPath.
+_PATH = re.compile(
+    r"([A-Za-z_][\w-]*+)(?:\.([A-Za-z_][\w-]*+))?+(?:\.[A-Za-z_][\w-]*+|\[-?[0-9]+])*+"
+)
+_STEP = re.compile(r"\[(-?[0-9]+)]|([\w-]+)")
 
 # In these, only the first part reads the scope; the rest read what it gave.
 _CHAINS = (
@@ -57,10 +64,11 @@ class _Functions(functions.Functions):
         return self._scope.get(name)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Expression:
     text: str
     compiled: Any
+    """None for a plain path."""
     reads: tuple[tuple[str, str | None], ...]
     """Each root that it reads, with the first field taken from it."""
     may_read: tuple[str, ...]
@@ -74,6 +82,8 @@ class Expression:
         return {root for root, _ in self.reads} | set(self.may_read)
 
     def evaluate(self, scope: dict[str, Any]) -> Any:
+        if self.compiled is None:
+            return _follow(self.text, scope)
         try:
             return self.compiled.search(scope, jmespath.Options(custom_functions=_Functions(scope)))
         except exceptions.JMESPathTypeError as error:
@@ -88,6 +98,23 @@ class Expression:
 def parse_expression(text: str) -> Expression:
     if len(text) > MAX_EXPRESSION_LENGTH:
         raise BadReference(f"A reference may hold at most {MAX_EXPRESSION_LENGTH:,} characters.")
+    if path := _PATH.fullmatch(text):
+        return Expression(text, None, ((path[1], path[2]),), ())
+    return _compile(text)
+
+
+def _follow(path: str, value: Any) -> Any:
+    for index, name in _STEP.findall(path):
+        if name:
+            value = value.get(name) if isinstance(value, dict) else None
+        elif isinstance(value, list) and -len(value) <= int(index) < len(value):
+            value = value[int(index)]
+        else:
+            return None
+    return value
+
+
+def _compile(text: str) -> Expression:
     try:
         compiled = jmespath.compile(to_jmespath(text))
         tree: Any = compiled.parsed

@@ -5,17 +5,25 @@ import re
 from typing import Any
 
 from planner.engine.limits import MAX_NESTING
-from planner.engine.scalars import read_scalar
+from planner.engine.scalars import Scalars
 
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]|[\ud800-\udfff]")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_COLLECTIONS = frozenset({dict, list})
 
 
 def plain_json(text: str) -> dict[str, Any] | None:
     """None for anything else, also for a fault, which the YAML reader will name with its line."""
     if _SURROGATE.search(text):
         return None
+    number = Scalars().__getitem__
     try:
-        value = _DECODER.decode(text)
+        value = json.loads(
+            text,
+            object_pairs_hook=_mapping,
+            parse_int=number,
+            parse_float=number,
+            parse_constant=str,
+        )
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) and not _nests_deeply(value) else None
@@ -30,12 +38,12 @@ def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _nests_deeply(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_NESTING):
-        members = (m for one in level for m in (one.values() if type(one) is dict else one))
-        if not (level := [m for m in members if type(m) in (dict, list)]):
+        level = [
+            member
+            for outer in level
+            for member in (outer.values() if type(outer) is dict else outer)
+            if type(member) in _COLLECTIONS and member
+        ]
+        if not level:
             return False
     return True
-
-
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_mapping, parse_int=read_scalar, parse_float=read_scalar, parse_constant=str
-)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from difflib import get_close_matches
 from functools import lru_cache
 from heapq import nsmallest
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, Literal
 
 ProblemCode = Literal[
@@ -22,6 +22,8 @@ ProblemCode = Literal[
     "too_deep",
     "too_large",
 ]
+
+_MOST_COMPARED = 2000  # hundreds of hints among 100,000 parameters would take minutes
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Refused(Exception):
 
 def did_you_mean(written: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no name is close."""
-    by_lowercase = {name.lower(): name for name in known}
+    by_lowercase = {name.lower(): name for name in islice(known, _MOST_COMPARED)}
     wanted = written.lower()[:128]
     names = list(by_lowercase)
     if len(names) > 20:  # difflib is too slow to compare hundreds of mistakes with 1,024 ids

@@ -1,7 +1,7 @@
 """Finds the `${{ … }}` references in a value, and fills them in."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from planner.engine.document import Location
@@ -40,6 +40,9 @@ def split_references(text: str) -> list[str | Expression]:
 
 
 def _closing(text: str, position: int) -> int:
+    first = _PIECE.search(text, position)
+    if first and text.startswith("}}", first.start()):
+        return first.start()
     depth = 0
     for piece in _PIECE.finditer(text, position):
         if piece[0] in ("'", '"', "`"):
@@ -55,14 +58,25 @@ def is_plain(value: Any) -> bool:
     return "${{" not in repr(value)
 
 
-def templates_in(value: Any, location: Location = ()) -> Iterator[tuple[Location, str]]:
+def templates_in(value: Any, location: Location = ()) -> list[tuple[Location, str]]:
     """Each piece of text that holds a reference, and where it is."""
-    if isinstance(value, str):
-        if "${{" in value:
-            yield location, value
-    elif isinstance(value, (dict, list)):
-        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from templates_in(member, (*location, key))
+    found: list[tuple[Location, str]] = []
+    if isinstance(value, (dict, list)):
+        _find_templates(value, list(location), found)
+    elif isinstance(value, str) and "${{" in value:
+        found.append((location, value))
+    return found
+
+
+def _find_templates(outer: Any, path: list[str | int], found: list[tuple[Location, str]]) -> None:
+    for key, member in outer.items() if isinstance(outer, dict) else enumerate(outer):
+        if (kind := type(member)) is str:
+            if "${{" in member:
+                found.append(((*path, key), member))
+        elif (kind is dict or kind is list) and member:
+            path.append(key)
+            _find_templates(member, path, found)
+            path.pop()
 
 
 def fill(
@@ -78,7 +92,15 @@ def fill(
         return [fill(member, evaluate, syntax, may_be_null) for member in value]
     if not isinstance(value, str) or "${{" not in value:
         return value
-    parts = split_references(value)
+    return join_parts(split_references(value), evaluate, syntax, may_be_null)
+
+
+def join_parts(
+    parts: list[str | Expression],
+    evaluate: Callable[[Expression], Any],
+    syntax: str | None = None,
+    may_be_null: Callable[[Expression], bool] = lambda _: False,
+) -> Any:
     text = ""
     for part in parts:
         if isinstance(part, str):

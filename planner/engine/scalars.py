@@ -10,6 +10,7 @@ _WORDS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
+_AS_JSON = frozenset({str, int, float, bool, type(None)})
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _DECIMAL = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]{1,100}(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 
@@ -47,12 +48,20 @@ def read_scalar(text: str) -> Any:
     return spelled
 
 
+class Scalars(dict[str, Any]):
+    """Reads each spelling once, however often a document repeats it."""
+
+    def __missing__(self, text: str) -> Any:
+        value = self[text] = read_scalar(text)
+        return value
+
+
 def as_typed(value: Any) -> Any:
     """`value` with text for each number that JSON would spell another way."""
     if isinstance(value, dict):
-        return {key: as_typed(member) for key, member in value.items()}
+        return {key: m if type(m) in _AS_JSON else as_typed(m) for key, m in value.items()}
     if isinstance(value, list):
-        return list(map(as_typed, value))
+        return [m if type(m) in _AS_JSON else as_typed(m) for m in value]
     return value.text if isinstance(value, Spelled) else value
 
 
@@ -60,4 +69,6 @@ def as_text(value: Any) -> str:
     """A value as its author typed it, or else as JSON."""
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     return value.text if isinstance(value, Spelled) else json.dumps(value, ensure_ascii=False)

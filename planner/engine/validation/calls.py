@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from planner.engine.catalogue import InvalidArguments, ToolSpec
-from planner.engine.document import Location
+from planner.engine.encoding import copy_of
 from planner.engine.limits import DEFAULT_CALL_TIMEOUT
 from planner.engine.plan import Branch
-from planner.engine.references import is_plain, templates_in
+from planner.engine.references import templates_in
 from planner.engine.scalars import as_text, as_typed
 from planner.engine.validation.fields import Fields
 from planner.engine.validation.lookup import ToolLookup, UnknownSource, UnknownTool
-from planner.engine.validation.scope import UNKNOWN, Scope
+from planner.engine.validation.scope import Scope
 
 
 def check_call(
@@ -42,30 +42,33 @@ def check_call(
 
 
 def _check_arguments(branch: Branch, fields: Fields, scope: Scope, tool: ToolSpec) -> None:
-    known = {}
-    for name, value in branch.args.items():
-        if isinstance(value, str) and is_plain(value):
-            known[name] = value
+    known, unknown = dict(branch.args), set()
+    for name, value in known.items():
+        if isinstance(value, str) and "${{" not in value:
             continue
         schema = tool.schema.get("properties", {}).get(name)
         given = [schema, *schema.get("anyOf", [])] if isinstance(schema, dict) else []
         options = [option for option in given if isinstance(option, dict)]
-        if isinstance(value, int | float) and _takes_only_text(options):
-            branch.args[name] = value = as_text(value)
+        if options and isinstance(value, int | float) and _takes_only_text(options):
+            branch.args[name] = known[name] = value = as_text(value)
         elif isinstance(value, list) and _takes_only_text(_item_schemas(options)):
-            branch.args[name] = value = as_typed(value)
-        if not is_plain(value) and any(templates_in(value)):
+            branch.args[name] = known[name] = value = as_typed(value)
+        if templates := templates_in(value):
             if syntax := next((o["x-syntax"] for o in options if "x-syntax" in o), None):
                 branch.syntaxes[name] = syntax
             if name not in tool.schema.get("required", []):
                 branch.omittable.append(name)
-        known[name] = scope.known(fields, value, ("args", name), branch.syntaxes.get(name))
-    unknown: list[Location] = []
+            at = ("args", name)
+            known[name], is_whole = scope.filled(fields, value, at, templates, syntax, None)
+            if not is_whole:
+                unknown.add(name)
     try:
-        tool.bind(_blanked(known, (), unknown))
+        tool.bind(copy_of(known))  # a tool's own validator may change what it is given
     except InvalidArguments as error:
         for fault in error.faults:
-            if fault.about_name or not any(_overlap(fault.location, at) for at in unknown):
+            # By argument, since a validator may add parts of its own to the path inside one.
+            awaits_value = fault.location[0] in unknown if fault.location else unknown
+            if fault.about_name or not awaits_value:
                 fields.report("invalid_arguments", fault.message, "args", *fault.location)
 
 
@@ -79,19 +82,3 @@ def _takes_only_text(options: list[Any]) -> bool:
         named = option.get("type", []) if isinstance(option, dict) else []
         types |= {named} if isinstance(named, str) else set(named)
     return types - {"null"} == {"string"}
-
-
-def _blanked(value: Any, location: Location, unknown: list[Location]) -> Any:
-    if isinstance(value, dict):
-        return {key: _blanked(v, (*location, key), unknown) for key, v in value.items()}
-    if isinstance(value, list):
-        return [_blanked(v, (*location, index), unknown) for index, v in enumerate(value)]
-    if value is UNKNOWN:
-        unknown.append(location)
-        return None
-    return value
-
-
-def _overlap(fault: Location, unknown: Location) -> bool:
-    # By argument, since a validator may add parts of its own to the path inside one.
-    return not fault or fault[0] == unknown[0]

@@ -49,12 +49,21 @@ class Allowance:
         if self.calls > self.limits.max_calls:
             self._refuse_calls(fields)
 
-    def take(self, fields: Fields, value: Any) -> None:
+    def take(self, fields: Fields, value: Any) -> int:
+        """Returns the length that it counted."""
         if weighs_over(value, MAX_EXPANDED_BYTES - self.size):
             message = "With its playbooks and parameters written out, the plan is over 8 MiB."
             fields.report("too_large", message)
             raise TooManyProblems
-        self.size += len(value if isinstance(value, str) else repr(value))
+        length = len(value if isinstance(value, str) else repr(value))
+        self.size += length
+        return length
+
+    def take_again(self, fields: Fields, value: Any, length: int) -> None:
+        if self.size + 2 * length <= MAX_EXPANDED_BYTES:  # no value weighs twice its length
+            self.size += length
+        else:
+            self.take(fields, value)
 
     def _refuse_calls(self, fields: Fields) -> NoReturn:
         message = f"The plan would make more than {self.limits.max_calls:,} calls."

@@ -34,7 +34,7 @@ class TooManyProblems(Exception):
     """Ends validation early, so that a hopeless plan is refused quickly."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Fields:
     document: Document
     location: Location
@@ -61,10 +61,12 @@ class Fields:
     def text(self, key: str) -> str | None:
         if (value := self.values.get(key)) is None:
             return None
+        if isinstance(value, str):
+            return value.strip()
         if isinstance(value, dict | list):
             self.report("invalid_plan", f"'{key}' must be text; put quotes around it.", key)
             return None
-        return as_text(value).strip()
+        return as_text(value)
 
     def count(self, key: str, least: int = 1, most: int = 1_000_000) -> int | None:
         value = self.values.get(key)
@@ -95,12 +97,12 @@ class Fields:
         if (value := self.values.get(key)) is None:
             return []
         if isinstance(value, str):
-            value = [part for part in value.split(",") if part.strip()]
+            return list(dict.fromkeys(filter(None, map(str.strip, value.split(",")))))
         members = value if isinstance(value, list) else [value]
-        if any(isinstance(member, dict | list) for member in members):
+        if not {dict, list}.isdisjoint(map(type, members)):
             self.report("invalid_plan", f"'{key}' must be a list of branch ids.", key)
             return []
-        return list(dict.fromkeys(as_text(member).strip() for member in members))
+        return list(dict.fromkeys(map(str.strip, map(as_text, members))))
 
     def mapping(self, key: str) -> dict[str, Any]:
         value = self.values.get(key)

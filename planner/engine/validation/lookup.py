@@ -29,8 +29,15 @@ class ToolLookup:
     def __init__(self, catalogue: Catalogue) -> None:
         self.sources = catalogue.sources
         self._tools: dict[str, Mapping[str, ToolSpec] | None] = {}
+        self._found: dict[tuple[str, str | None], Found] = {}
 
     def find(self, written: str, chosen: Mapping[str, str]) -> Found:
+        key = (written, chosen.get(written.partition(".")[0]) if chosen else None)
+        if key not in self._found:
+            self._found[key] = self._find(written, chosen)
+        return self._found[key]
+
+    def _find(self, written: str, chosen: Mapping[str, str]) -> Found:
         prefix, _, operation = written.partition(".")
         if not operation:
             names = [f"{source}.{name}" for source in self.sources for name in self._of(source)]

@@ -25,10 +25,12 @@ def join_params(fields: Fields, given: Mapping[str, Any]) -> dict[str, Any]:
     return params
 
 
-def report_unused(fields: Fields, given: Mapping[str, Any], used: set[str]) -> None:
+def report_unused(fields: Fields, given: Mapping[str, Any], used: set[str | None]) -> None:
     """A misspelt parameter would otherwise leave the default in force without a word."""
+    if None in used:
+        return
     declared = fields.values.get("params")
-    known = {*used, *(declared if isinstance(declared, dict) else ())}
+    known = {*filter(None, used), *(declared if isinstance(declared, dict) else ())}
     for name in given:
         if name not in known:
             hint = did_you_mean(name, known) or f" It takes: {listed(sorted(known)) or 'none'}."

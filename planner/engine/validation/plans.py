@@ -19,7 +19,7 @@ from planner.engine.validation.expansion import Allowance
 from planner.engine.validation.fields import Fields, TooManyProblems
 from planner.engine.validation.lookup import ToolLookup
 from planner.engine.validation.params import join_params, report_unused
-from planner.engine.validation.scope import UNKNOWN, Scope, holds_unknown
+from planner.engine.validation.scope import UNKNOWN, Parsed, Scope, holds_unknown
 from planner.engine.windows import Window
 
 PLAN_KEYS = ("question", "window", "params", "max_parallel", "schedule", "timeout", "branches")
@@ -94,6 +94,7 @@ class _Validator:
     allowance: Allowance
     depth: int
     documents: dict[str, Document] = field(default_factory=dict)
+    parsed: Parsed = field(default_factory=Parsed)
 
     def plan(self, fields: Fields, caller: _Caller) -> Validated:
         fields.allow_only(PLAN_KEYS)
@@ -101,12 +102,12 @@ class _Validator:
         named = self._named_branches(fields, caller)
         ids = {*caller.earlier, *(each.branch for each in named if each.branch)}
         unsettled = {name for name, value in params.items() if holds_unknown(value)}
-        scope = Scope(ids, params, unsettled, caller.window, self.allowance)
+        scope = Scope(ids, params, unsettled, caller.window, self.allowance, self.parsed)
         branches = [self._branch(each, scope, caller) for each in named]
         for cycle in order_branches({b.id: b for b in reversed(branches)}, caller.earlier):
             _report_cycle(cycle, named)
         scope.check(fields, "question")
-        question = scope.known(fields, fields.text("question") or "", ("question",), None)
+        question = scope.known(fields, fields.text("question") or "", ("question",))
         if named:
             report_unused(fields, caller.params, scope.params_used)
         settled = {name: value for name, value in params.items() if name not in unsettled}
@@ -185,7 +186,7 @@ class _Validator:
             self._check_agent(branch, fields)
         elif branch.playbook:
             inner = _Caller(
-                params=scope.known(fields, branch.args, ("args",), None),
+                params=scope.known(fields, branch.args, ("args",)),
                 sources=self.choose(fields, fields.mapping("sources"), caller.sources),
                 window=scope.window,
                 playbooks=(*caller.playbooks, branch.playbook),
@@ -244,7 +245,8 @@ def _schedule(fields: Fields) -> Schedule:
 
 
 def _report_cycle(cycle: list[str], named: list[Fields]) -> None:
-    first = next(fields for fields in named if fields.branch in cycle)
+    members = set(cycle)
+    first = next(fields for fields in named if fields.branch in members)
     start = cycle.index(first.branch or "")
     path = [*cycle[start:-1], *cycle[: start + 1]]
     first.report("cycle", f"These branches wait for each other: {' -> '.join(path)}.", "depends_on")

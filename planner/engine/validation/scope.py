@@ -1,15 +1,16 @@
 """What a plan's references may name, and the values already known before it runs."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from planner.engine.document import Location
+from planner.engine.encoding import copy_of
 from planner.engine.expressions import BadReference, Expression
 from planner.engine.filters import BRANCH_FIELDS
 from planner.engine.problems import ProblemCode, did_you_mean, listed, quoted
-from planner.engine.references import NullReference, fill, is_plain, split_references, templates_in
+from planner.engine.references import NullReference, join_parts, split_references, templates_in
 from planner.engine.validation.expansion import Allowance
 from planner.engine.validation.fields import Fields
 from planner.engine.windows import Window
@@ -22,57 +23,97 @@ class _NotYetKnown(Exception):
     pass
 
 
+class Parsed(dict[str, list[str | Expression] | BadReference]):
+    """Splits each text once, however many checks, branches and playbooks come to it."""
+
+    def __missing__(self, text: str) -> list[str | Expression] | BadReference:
+        try:
+            self[text] = split_references(text)
+        except BadReference as error:
+            self[text] = error
+        return self[text]
+
+
 @dataclass
 class Scope:
-    ids: Set[str]
+    ids: set[str]
     params: dict[str, Any]
     unsettled: set[str]
     """The parameters whose value only the run will tell."""
     window: Window
     allowance: Allowance
-    params_used: set[str] = field(default_factory=set)
+    parsed: Parsed
+    params_used: set[str | None] = field(default_factory=set)
+    """None stands for all of them."""
 
     def check(self, fields: Fields, key: str, *, has_item: bool = False) -> list[str]:
         """Report the bad references under `key`, and return the branches that they read."""
-        if is_plain(fields.values.get(key)):
-            return []
         read: dict[str, None] = {}
+        sound: set[object] = set()
         for location, text in templates_in(fields.values.get(key), (key,)):
-            try:
-                parts = split_references(text)
-            except BadReference as error:
+            if isinstance(parts := self.parsed[text], BadReference):
                 code: ProblemCode = "invalid_arguments" if key == "args" else "invalid_plan"
-                fields.report(code, str(error), *location)
+                fields.report(code, str(parts), *location)
                 continue
             for part in parts:
-                if isinstance(part, Expression):
-                    for root, name in part.reads:
-                        if fault := self._fault(root, name, has_item):
-                            fields.report(fault[0], f"{part} {fault[1]}", *location)
-                    read |= dict.fromkeys(sorted(n for n in part.names if n in self.ids))
-                    if "params" in part.may_read:
-                        self.params_used.update(self.params)
+                if isinstance(part, str) or (part.reads, part.may_read) in sound:
+                    continue
+                faults = [
+                    f for root, name in part.reads if (f := self._fault(root, name, has_item))
+                ]
+                for code, message in faults:
+                    fields.report(code, f"{part} {message}", *location)
+                if not faults:
+                    sound.add((part.reads, part.may_read))
+                read |= dict.fromkeys(sorted(part.names & self.ids))
+                if "params" in part.may_read:
+                    self.params_used.add(None)
         return list(read)
 
-    def known(self, fields: Fields, value: Any, location: Location, syntax: str | None) -> Any:
+    def known(self, fields: Fields, value: Any, location: Location) -> Any:
         """`value` with what is known filled in, and UNKNOWN wherever more is needed."""
-        if isinstance(value, dict):
-            return {k: self.known(fields, v, (*location, k), syntax) for k, v in value.items()}
-        if isinstance(value, list):
-            return [self.known(fields, v, (*location, i), syntax) for i, v in enumerate(value)]
-        if not isinstance(value, str) or "${{" not in value:
-            return value
-        try:
-            split_references(value)
-        except BadReference:
-            return UNKNOWN  # `check` has reported it
-        try:
-            return fill(value, partial(self._evaluate, fields), syntax)
-        except BadReference as error:
-            fields.report("invalid_arguments", str(error), *location)
-        except (_NotYetKnown, NullReference):
-            pass
-        return UNKNOWN
+        return self.filled(fields, value, location, templates_in(value), None, UNKNOWN)[0]
+
+    def filled(
+        self,
+        fields: Fields,
+        value: Any,
+        location: Location,
+        templates: list[tuple[Location, str]],
+        syntax: str | None,
+        blank: Any,
+    ) -> tuple[Any, bool]:
+        """A copy with `blank` for each of its `templates` not yet known, and whether all were."""
+        if not templates:
+            return value, True
+        holder, is_whole = [value if isinstance(value, str) else copy_of(value)], True
+        evaluate = partial(self._evaluate, fields)
+        for inside, text in templates:
+            found = UNKNOWN
+            if not isinstance(parts := self.parsed[text], BadReference):  # `check` reports those
+                try:
+                    found = join_parts(parts, evaluate, syntax)
+                except BadReference as error:
+                    fields.report("invalid_arguments", str(error), *location, *inside)
+                except (_NotYetKnown, NullReference):
+                    pass
+            if found is UNKNOWN:
+                found, is_whole = blank, False
+            outer: Any = holder
+            key: str | int = 0
+            for step in inside:
+                outer, key = outer[key], step
+            outer[key] = found
+        return holder[0], is_whole
+
+    @cached_property
+    def _roots(self) -> dict[str, Any]:
+        return {"params": self.params, "window": self.window.to_json()}
+
+    @cached_property
+    def _values(self) -> dict[str, tuple[Any, int]]:
+        """What each expression came to, and its length."""
+        return {}
 
     def _evaluate(self, fields: Fields, expression: Expression) -> Any:
         for root, name in expression.reads:
@@ -81,8 +122,12 @@ class Scope:
                 raise _NotYetKnown
         if expression.may_read:
             raise _NotYetKnown
-        found = expression.evaluate({"params": self.params, "window": self.window.to_json()})
-        self.allowance.take(fields, found)
+        if expression.text in self._values:
+            found, length = self._values[expression.text]
+            self.allowance.take_again(fields, found, length)
+        else:
+            found = expression.evaluate(self._roots)
+            self._values[expression.text] = found, self.allowance.take(fields, found)
         return found
 
     def _fault(self, root: str, name: str | None, has_item: bool) -> tuple[ProblemCode, str] | None:
@@ -90,7 +135,7 @@ class Scope:
             return None if has_item else ("invalid_plan", "needs a for_each to take 'item' from.")
         offered: Collection[str]
         if root == "params":
-            self.params_used.update([name] if name else self.params)
+            self.params_used.add(name or None)
             offered = self.params
         elif root == "window":
             offered = ("start", "end")
