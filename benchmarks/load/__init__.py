@@ -1,0 +1,1 @@
+"""Fairness, scaling and memory, measured on real processes over SQLite."""
