@@ -11,13 +11,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import httpx2
-
 from benchmarks.live import turns
 from benchmarks.live.viewer import Viewer
 from benchmarks.site import Site, cpu_seconds, peak_mb, percentile, report, reset_peak, rss_mb
 
-TURNS = 50
+ARRIVING_AT_ONCE = 50
 
 
 @dataclass
@@ -30,7 +28,7 @@ class Outcome:
 
 
 def many_sockets() -> Iterator[bool]:
-    seen = _watch(viewers=500, turn_count=TURNS)
+    seen = _watch(viewers=500, turn_count=50)
     note = (
         f"median {percentile(seen.delays, 50):.0f}, worst {max(seen.delays):.0f}; "
         f"{len(seen.delays):,} in {seen.seconds:.0f} s, server CPU {seen.cpu:.1f} s"
@@ -65,11 +63,12 @@ def _watch(viewers: int, turn_count: int) -> Outcome:
 
         async def everyone() -> tuple[float, float]:
             async with asyncio.timeout(180), asyncio.TaskGroup() as tasks:
-                for viewer in crowd:
-                    tasks.create_task(viewer.watch())
-                    await asyncio.sleep(0.004)
-                while not all(viewer.heard for viewer in crowd):
-                    await asyncio.sleep(0.05)
+                for first in range(0, viewers, ARRIVING_AT_ONCE):
+                    arriving = crowd[first : first + ARRIVING_AT_ONCE]
+                    for viewer in arriving:
+                        tasks.create_task(viewer.watch())
+                    while not all(viewer.heard for viewer in arriving):
+                        await asyncio.sleep(0.01)
                 start = time.time(), cpu_seconds(pid)
                 gate.open()
             return start
@@ -87,11 +86,4 @@ def _watch(viewers: int, turn_count: int) -> Outcome:
 
 def _sign_in(site: Site, count: int) -> list[str]:
     command = [sys.executable, "-m", "benchmarks.live.people", str(count)]
-    codes = subprocess.check_output(command, env=site.env, text=True).split()
-    cookies = []
-    with httpx2.Client(base_url=site.url, trust_env=False) as client:
-        for code in codes:
-            client.cookies.clear()
-            session = client.get(f"/sign-in/{code}").cookies["evidence_session"]
-            cookies.append(f"evidence_session={session}")
-    return cookies
+    return subprocess.check_output(command, env=site.env, text=True).splitlines()

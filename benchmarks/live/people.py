@@ -1,4 +1,4 @@
-"""Run in a site's environment, it adds members and prints a sign-in code for each."""
+"""Run in a site's environment, it adds members and prints a session's cookie for each."""
 
 import os
 import sys
@@ -10,6 +10,7 @@ def main(count: int) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "evidence_site.settings"
     django.setup()
     from django.db import transaction
+    from django.test import Client
 
     from planner.models import Role
     from planner.store import accounts
@@ -18,7 +19,9 @@ def main(count: int) -> None:
         for number in range(count):
             user = accounts.user_named(f"person{number}")
             accounts.admit(user, "default", Role.VIEWER if number % 2 else Role.OPERATOR)
-            print(accounts.issue_sign_in_code(user))
+            browser = Client()
+            browser.force_login(user)
+            print(*(f"{name}={cookie.value}" for name, cookie in browser.cookies.items()))
 
 
 if __name__ == "__main__":

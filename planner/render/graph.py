@@ -1,9 +1,11 @@
 """A turn's graph as SVG. The layout depends only on the shape; statuses are attributes."""
 
 from collections.abc import Collection, Iterator
-from urllib.parse import urlencode
+from html import escape
+from itertools import islice
+from urllib.parse import quote_plus, urlencode
 
-from django.utils.html import format_html, format_html_join
+from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from planner.engine.encoding import digest
@@ -27,12 +29,13 @@ _SVG = (
     '<path d="M0,0 8,4 0,8z"/></marker></defs>{2}{3}{4}</svg>'
 )
 _BOX = (
-    '<g class="node" data-branch="{path}" data-status="{status}" transform="translate({x} {y})">'
+    'class="node" data-branch="{path}" data-status="{status}">'
     '<a {link}><title>{title}</title>{stack}<rect width="{width}" height="{height}" rx="7"/>'
     '<text class="icon" x="17" y="20">{icon}</text><text class="name" x="30" y="20">{name}</text>'
     '<text class="tool" x="30" y="35">{tool}</text><text class="line" x="30" y="50">{line}</text>'
-    "</a>{toggle}</g>"
+    "</a>{toggle}"
 )
+_FRAME = '<rect class="frame" x="{}" y="{}" width="{}" height="{}" rx="10"/>'
 _ARROW = '<path class="{}" d="{}" data-from="{}" data-to="{}"/>'
 _STACK = '<rect class="stack" x="4" y="4" width="{}" height="{}" rx="7"/>'
 _TOGGLE = (
@@ -73,33 +76,46 @@ def shape_key(nodes: list[Node]) -> str:
 
 def draw(state: TurnState, opened: Collection[str] = (), *, live: bool = True) -> SafeString:
     """A preview is not `live`: it has no links or statuses."""
-    nodes = list(visible_nodes(state.root, opened if live else {*opened, ABSENT}))
-    if not nodes:
-        return format_html('<p class="empty">{}</p>', "Branches appear here as they are planned.")
-    numbers = {node: number for number, node in enumerate(nodes)}
-    arrows = [
-        (numbers[a], numbers[b], kind) for b in nodes for a, kind in _leading_to(b) if a in numbers
-    ]
-    del arrows[MOST_ARROWS:]
-    layout = lay_out(
-        Shape(
+    return Sketch(state, opened, live=live).svg()
+
+
+class Sketch:
+    """A graph before its layout, which can be slow, and for which the state is no longer needed."""
+
+    def __init__(self, state: TurnState, opened: Collection[str], *, live: bool = True) -> None:
+        nodes = list(visible_nodes(state.root, opened if live else {*opened, ABSENT}))
+        numbers = {node: number for number, node in enumerate(nodes)}
+        arrows = (
+            (numbers[a], numbers[b], kind)
+            for b in nodes
+            for a, kind in _leading_to(b)
+            if a in numbers
+        )
+        self._arrows = list(islice(arrows, MOST_ARROWS))
+        self._boxes = [_box(node, opened, live) for node in nodes]
+        self._shape = Shape(
             columns=tuple(sum(n.spec.wave for n in node.lineage()) - 1 for node in nodes),
             groups=tuple(numbers.get(node.group) for node in nodes),
-            arrows=tuple((a, b) for a, b, _ in arrows),
+            arrows=tuple((a, b) for a, b, _ in self._arrows),
         )
-    )
-    frame = '<rect class="frame" x="{}" y="{}" width="{}" height="{}" rx="10"/>'
-    lines = _lines(arrows, layout.curves)
-    boxes = zip(nodes, layout.corners, strict=True)
-    return format_html(
-        _SVG,
-        layout.width,
-        layout.height,
-        format_html_join("", frame, layout.frames),
-        format_html_join("", _ARROW, lines),
-        format_html_join("", "{}", ((_box(*box, opened, live),) for box in boxes)),
-        "graph crowded" if len(lines) > MOST_DASHED_ARROWS else "graph",
-    )
+
+    def svg(self) -> SafeString:
+        if not self._boxes:
+            return SafeString('<p class="empty">Branches appear here as they are planned.</p>')
+        layout = lay_out(self._shape)
+        lines = _lines(self._arrows, layout.curves)
+        boxes = zip(layout.corners, self._boxes, strict=True)
+        # Only the boxes hold a plan's text, and they are escaped already.
+        return SafeString(
+            _SVG.format(
+                layout.width,
+                layout.height,
+                "".join(_FRAME.format(*frame) for frame in layout.frames),
+                "".join(_ARROW.format(*line) for line in lines),
+                "".join(f'<g transform="translate({x} {y})" {box}</g>' for (x, y), box in boxes),
+                "graph crowded" if len(lines) > MOST_DASHED_ARROWS else "graph",
+            )
+        )
 
 
 def _lines(arrows: list[tuple[int, int, str]], curves: list[str]) -> list[tuple[str, ...]]:
@@ -123,28 +139,23 @@ def _leading_to(node: Node) -> Iterator[tuple[Node, str]]:
         yield node.group, "edge member"
 
 
-def _box(node: Node, corner: tuple[int, int], opened: Collection[str], live: bool) -> SafeString:
-    status, icon, line = node.status, ICONS[node.status], status_line(node)
-    link = format_html('href="?{}" data-select="{}"', urlencode({"branch": node.path}), node.path)
-    return format_html(
-        _BOX,
-        path=node.path,
-        status=status,
-        x=corner[0],
-        y=corner[1],
+def _box(node: Node, opened: Collection[str], live: bool) -> str:
+    """What follows the box's position. `format_html` would take five times as long."""
+    path, calls, line = escape(node.path), what_it_calls(node), status_line(node)
+    if not live and node.status == "pending":
+        line = "no such source" if node.spec.unavailable else f"wave {node.spec.wave}"
+    return _BOX.format(
+        path=path,
+        status=node.status,
         width=WIDTH,
         height=HEIGHT,
-        link=link if live else "",
-        title="\n".join(filter(None, (node.path, what_it_calls(node), node.spec.objective))),
-        stack=format_html(_STACK, WIDTH, HEIGHT) if node.is_group else "",
-        icon=icon,
-        name=shorten(node.spec.id, 16 if node.is_group else 19),
-        tool=shorten(what_it_calls(node), 23),
-        line=line
-        if live or status != "pending"
-        else "no such source"
-        if node.spec.unavailable
-        else f"wave {node.spec.wave}",
+        link=f'href="?branch={quote_plus(node.path)}" data-select="{path}"' if live else "",
+        title=escape("\n".join(filter(None, (node.path, calls, node.spec.objective)))),
+        stack=_STACK.format(WIDTH, HEIGHT) if node.is_group else "",
+        icon=ICONS[node.status],
+        name=escape(shorten(node.spec.id, 16 if node.is_group else 19)),
+        tool=escape(shorten(calls, 23)),
+        line=escape(line),
         toggle=_toggle(node, opened) if live and node.children else "",
     )
 

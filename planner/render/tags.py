@@ -12,7 +12,7 @@ from planner.engine.durations import format_duration
 from planner.engine.entries import Replied
 from planner.engine.signatures import arguments_in
 from planner.engine.windows import format_time, parse_time
-from planner.render import dialogue, labels
+from planner.render import dialogue, labels, rows
 from planner.store.history import seconds_taken
 
 register = template.Library()
@@ -24,6 +24,7 @@ register.filter("word", labels.status_word)
 register.filter("icon", lambda status: labels.ICONS[status])
 register.filter("rounds", dialogue.rounds_of)
 register.filter("seconds_taken", seconds_taken)
+register.simple_tag(rows.branch_row)
 
 
 @register.simple_tag

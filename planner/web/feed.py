@@ -1,79 +1,104 @@
-"""What one viewer of a turn has been sent, and what has changed since."""
+"""Follows a turn's journal, and renders each change once for all who see it the same way."""
 
+import json
 import time
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
-from django.template.loader import render_to_string
-
 from planner.engine.state import TurnState
-from planner.intake.setup import watched_setup
-from planner.render.graph import draw
-from planner.render.headline import leading_timeline
-from planner.render.overview import overview
-from planner.render.picture import picture
-from planner.render.suspects import awaited_timeline, suspects_view
+from planner.render.graph import Sketch
+from planner.render.picture import KnownRows, picture
 from planner.store import journal, trouble
-from planner.web.reviewing import proposal_of
+from planner.web.regions import Regions
 
-REGIONS = ("status", "actions", "approvals", "summary", "report", "proposal", "rounds")
-
-
-def region_context(state: TurnState, can_operate: bool) -> dict[str, Any]:
-    return overview(state) | {
-        "can_operate": can_operate,
-        "has_model": watched_setup().latest.config.model is not None,
-        "proposal": proposal_of(state),
-        **_lead(state),
-    }
+MOST_IN_A_SMALL_TURN = 200
 
 
-def _lead(state: TurnState) -> dict[str, Any]:
-    if state.root.report:
-        return {}
-    if (node := leading_timeline(state)) is None:
-        return {"awaited_timeline": awaited_timeline(state)}
-    data = journal.evidence_for(state, [node]).get(node.call_id)
-    return {"lead": suspects_view(state, node, data if isinstance(data, dict) else {})}
+@dataclass(frozen=True)
+class View:
+    """Everything about a viewer that decides what they are sent."""
+
+    opened: frozenset[str] = frozenset()
+    can_operate: bool = False
+
+
+class Frame:
+    """A moment of the turn in one view. Its content never changes, so any thread may read it."""
+
+    def __init__(
+        self, shown: dict[str, Any], regions: dict[str, str], sketch: Sketch, last: "Frame | None"
+    ) -> None:
+        self.seq: int = shown["seq"]
+        self.shape: str = shown["shape"]
+        self.sketch = sketch
+        self._shown, self._regions = shown, regions
+        # Not the frame itself, or each would keep all the earlier ones in memory.
+        self._mark, self._follows = object(), last and last._mark
+        self._step = json.dumps(self._news_since(last)) if last else ""
+
+    def message(self, sent: "Frame | None", **own: str) -> str:
+        """Brings a page that was last `sent` that frame up to this one. `own` is for it alone."""
+        if sent and sent._mark is self._follows and not own:
+            return self._step
+        return json.dumps(self._news_since(sent) | own)
+
+    def _news_since(self, sent: "Frame | None") -> dict[str, Any]:
+        clock = self._shown["clock"]
+        if not clock["finished"]:  # a quiet turn's frame may be old by the time that someone joins
+            clock = clock | {"now": round(max(time.time() - clock["origin"], 0.0), 4)}
+        return self._shown | {
+            "clock": clock,
+            "nodes": _news(sent._shown["nodes"] if sent else {}, self._shown["nodes"]),
+            "regions": _news(sent._regions if sent else {}, self._regions),
+        }
 
 
 class Feed:
-    def __init__(self, turn: str, shape: str, opened: frozenset[str]) -> None:
-        self.opened = opened
-        self.can_operate = False
+    """One thread at a time may update it."""
+
+    def __init__(self, turn: str) -> None:
+        self.frames: dict[View, Frame] = {}
+        self.notice = ""
         self._turn = turn
         self._state: TurnState | None = None
-        self._seen: tuple[int, frozenset[str], bool] | None = None
-        self._sent: dict[str, Any] = {"shape": shape}
-        self._nodes: dict[str, Any] = {}
-        self._regions: dict[str, Any] = {}
+        self._rows = KnownRows()
 
-    def update(self) -> dict[str, Any]:
-        """Empty when nothing changed. The first one holds everything but an unchanged graph."""
+    @property
+    def is_small(self) -> bool:
+        """Whether an update is known to be quick."""
+        return self._state is not None and len(self._state.nodes) <= MOST_IN_A_SMALL_TURN
+
+    def update(self, views: Iterable[View]) -> None:
+        """Leaves a frame of the present for each of the views, and for no other."""
+        has_moved = False
         state = self._state = self._state or journal.state_of(self._turn)
         for entry in journal.entries_after(self._turn, state.seq):
             state.apply(entry)
-        message = self.notice(None if state.finished else trouble.notice_for(self._turn))
-        if (view := (state.seq, self.opened, self.can_operate)) == self._seen:
-            return message
-        self._seen = view
-        shown = picture(state, view[1], time.time())
-        if _news(self._sent, {"shape": shown["shape"]}):
-            message["graph"] = draw(state, view[1])
-        context = region_context(state, self.can_operate)
-        regions = {name: render_to_string(f"turn/{name}.html", context) for name in REGIONS}
-        return {
-            **message,
-            **shown,
-            "revision": state.run_revision,
-            "nodes": _news(self._nodes, shown["nodes"]),
-            "regions": _news(self._regions, regions),
-        }
+            has_moved = True
+        if state.finished:
+            self.notice = ""
+        elif self.notice or not has_moved:
+            self.notice = trouble.notice_for(self._turn) or ""
+        self.frames = self._frames_of(state, views)
 
-    def notice(self, text: str | None) -> dict[str, Any]:
-        return _news(self._sent, {"notice": text or ""})
+    def _frames_of(self, state: TurnState, views: Iterable[View]) -> dict[View, Frame]:
+        regions, frames = Regions(state), {}
+        pictures: dict[frozenset[str], dict[str, Any]] = {}
+        sketches = {(v.opened, frame.shape): frame.sketch for v, frame in self.frames.items()}
+        for view in views:
+            last, opened = self.frames.get(view), view.opened
+            if last and last.seq == state.seq:
+                frames[view] = last
+                continue
+            if opened not in pictures:
+                pictures[opened] = picture(state, opened, time.time(), self._rows)
+            shown = pictures[opened] | {"revision": state.run_revision}
+            if (drawn := (opened, shown["shape"])) not in sketches:
+                sketches[drawn] = Sketch(state, opened)
+            frames[view] = Frame(shown, regions.seen_by(view.can_operate), sketches[drawn], last)
+        return frames
 
 
 def _news(sent: dict[str, Any], current: dict[str, Any]) -> dict[str, Any]:
-    news = {key: value for key, value in current.items() if sent.get(key) != value}
-    sent.update(news)
-    return news
+    return {k: now for k, now in current.items() if (was := sent.get(k)) is not now and was != now}

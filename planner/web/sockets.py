@@ -5,6 +5,7 @@ import json
 import logging
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -19,10 +20,12 @@ from django.http import HttpRequest
 from django.http.request import split_domain_port, validate_host
 from django.urls import re_path
 
+from planner.store.accounts import Access
 from planner.web.access import access_to_turn
-from planner.web.feed import Feed
+from planner.web.audience import Audience, Seat, seated, unreadable
+from planner.web.feed import Frame, View
 from planner.web.sessions import user_in
-from planner.web.watching import readers, watching
+from planner.web.watching import POLL_SECONDS, readers
 
 logger = logging.getLogger(__name__)
 
@@ -33,65 +36,91 @@ NO_ACCESS = 4403
 
 class TurnSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
     _sender: asyncio.Task[None] | None = None
+    _sent: Frame | None = None
+    _notice: str | None = None
 
     async def connect(self) -> None:
         self._turn = self.scope["url_route"]["kwargs"].get("turn", "")
-        query = parse_qs(self.scope["query_string"].decode("latin-1"))
-        self._feed = Feed(self._turn, query.get("shape", [""])[0], frozenset(query.get("open", ())))
-        if not _is_same_origin(self.scope) or not await readers.run(self._has_access):
+        access = await readers.run(self._access) if _is_same_origin(self.scope) else None
+        if access is None:
             await self.close()
             return
+        query = parse_qs(self.scope["query_string"].decode("latin-1"))
+        self._shape = query.get("shape", [""])[0]
+        self._view = View(frozenset(query.get("open", ())), access.can_operate)
+        self._seat = Seat(self._view)
         await self.accept()
-        self._hint = asyncio.Event()
         self._sender = asyncio.create_task(self._keep_sending())
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
         """The only thing that a page says is which groups it has open."""
         with suppress(ValueError, TypeError, KeyError, RecursionError):
-            self._feed.opened = frozenset(map(str, json.loads(text_data or "")["open"]))
-            self._hint.set()
+            opened = frozenset(map(str, json.loads(text_data or "")["open"]))
+            if self._sender:
+                self._view = replace(self._view, opened=opened)
+                self._seat.news.set()
 
     async def disconnect(self, code: int) -> None:
         if self._sender:
             self._sender.cancel()
 
     async def _keep_sending(self) -> None:
+        code = None  # on any other than NO_ACCESS, the page says so and connects again
         try:
-            await self._send_while_allowed()
-            await self.close(NO_ACCESS)
+            with seated(self._turn, self._seat) as audience:
+                code = await self._send_while_allowed(audience, self._seat)
         except Exception:
             logger.exception("The socket of turn %s failed", self._turn)
-            await self.close()  # the page says so, and connects again
+        await self.close(code)
 
-    async def _send_while_allowed(self) -> None:
-        with watching(self._turn) as watch:
-            self._hint = watch.hint
-            watch.access_changed = True  # it may have, before this began to listen
-            checked_at = time.monotonic()
-            while True:
-                began = time.monotonic()
-                due = began - checked_at >= SECONDS_BETWEEN_CHECKS
-                checked_at = began if due else checked_at
-                in_doubt, watch.access_changed = due or watch.access_changed, False
-                try:
-                    if in_doubt and not await readers.run(self._has_access):
-                        return
-                    message = await readers.run(self._feed.update)
-                except Error as error:
-                    message = self._feed.notice(f"The database cannot be read ({error}).")
-                if message or due:
-                    await self.send(json.dumps(message))
-                # Rest as long as the update took, so that a busy turn cannot crowd out the worker.
-                await asyncio.sleep(min(time.monotonic() - began, 0.5))
-                await watch.maybe_changed()
+    async def _send_while_allowed(self, audience: Audience, seat: Seat) -> int | None:
+        check_at = time.monotonic() + SECONDS_BETWEEN_CHECKS
+        while not audience.has_ended:
+            seat.news.clear()
+            if time.monotonic() >= check_at:
+                check_at, seat.access_in_doubt = time.monotonic() + SECONDS_BETWEEN_CHECKS, True
+                await self.send("{}")
+            try:
+                if not await self._is_still_allowed(seat):
+                    return NO_ACCESS
+            except Error as error:
+                seat.access_in_doubt = True
+                await self._tell(audience, None, unreadable(error))
+                await asyncio.sleep(POLL_SECONDS)
+                continue
+            audience.change_view(seat, self._view)
+            await self._tell(audience, seat.frame, seat.notice)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(check_at - time.monotonic()):
+                    await seat.news.wait()
+        return None
 
-    def _has_access(self) -> bool:
+    async def _is_still_allowed(self, seat: Seat) -> bool:
+        while seat.access_in_doubt:  # it can change again while it is being read
+            seat.access_in_doubt = False
+            if (access := await readers.run(self._access)) is None:
+                return False
+            self._view = replace(self._view, can_operate=access.can_operate)
+        return True
+
+    async def _tell(self, audience: Audience, frame: Frame | None, notice: str | None) -> None:
+        """Sends whatever of these the page lacks."""
+        own = {}
+        if notice is not None and notice != self._notice:
+            own["notice"] = self._notice = notice
+        if frame and frame is not self._sent:
+            if frame.shape != self._shape:
+                own["graph"] = await audience.graph_of(frame)
+            await self.send(frame.message(self._sent, **own))
+            self._sent, self._shape = frame, frame.shape
+        elif own:
+            await self.send(json.dumps(own))
+
+    def _access(self) -> Access | None:
         request = HttpRequest()
         request.session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
         user = user_in(request)
-        access = access_to_turn(user, self._turn) if isinstance(user, User) else None
-        self._feed.can_operate = bool(access and access.can_operate)
-        return access is not None
+        return access_to_turn(user, self._turn) if isinstance(user, User) else None
 
 
 def _is_same_origin(scope: dict[str, Any]) -> bool:

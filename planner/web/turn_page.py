@@ -22,8 +22,8 @@ from planner.store import journal, trouble
 from planner.web.access import require_access
 from planner.web.asking import ask_box
 from planner.web.errors import error_page
-from planner.web.feed import region_context
 from planner.web.panel import panel_context, requested_state
+from planner.web.regions import region_context
 
 
 @require_safe
@@ -40,7 +40,8 @@ def show(request: HttpRequest, turn: str) -> HttpResponse:
     superseded = any(isinstance(entry, Retried) for entry in later)
     thread = Turn.objects.filter(investigation=row.investigation).order_by("created_at")
     context = {
-        **region_context(state, access.can_operate and not superseded),
+        **region_context(state),
+        "can_operate": access.can_operate and not superseded,
         **ask_box(request),
         **(panel_context(state, selected) if selected else {}),
         "superseded": superseded,

@@ -1,0 +1,31 @@
+"""A branch as a line in a list. A template would take most of the time of a live update."""
+
+from html import escape
+from urllib.parse import quote
+
+from django.utils.safestring import SafeString
+
+from planner.engine.durations import format_duration
+from planner.engine.nodes import Node
+from planner.engine.problems import shorten
+from planner.render.labels import ICONS, status_line
+
+
+def branch_row(node: Node, text: str, age: float | None = None) -> SafeString:
+    """`age` is that of a result which a retry reused."""
+    path = escape(node.path)
+    label = f' <span class="muted">{escape(node.label)}</span>' if node.label else ""
+    tags = (
+        node.excused and "optional",
+        node.result and node.result.truncated and "truncated",
+        age is not None and f"reused, {format_duration(age)} old",
+    )
+    about = escape(shorten(text, 260))
+    about += "".join(f' <span class="tag">{tag}</span>' for tag in tags if tag)
+    return SafeString(
+        f'<li><a class="row {node.status}" href="?branch={quote(node.path)}" data-select="{path}">'
+        f'<span class="icon" aria-hidden="true">{ICONS[node.status]}</span> '
+        f'<span class="name">{path}{label}</span> '
+        f'<span class="state">{escape(status_line(node))}</span> '
+        f'<span class="about">{about}</span></a></li>'
+    )
