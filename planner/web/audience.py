@@ -39,6 +39,7 @@ class Seat:
 
 class Audience:
     def __init__(self, turn: str) -> None:
+        self.has_ended = False
         self._turn, self._feed = turn, Feed(turn)
         self._seats: set[Seat] = set()
         self._graphs: WeakKeyDictionary[Sketch, asyncio.Future[str]] = WeakKeyDictionary()
@@ -46,10 +47,6 @@ class Audience:
         self._watch = self._listening.enter_context(watching(turn))
         self._following = asyncio.create_task(self._follow())
         self._following.add_done_callback(self._on_end)
-
-    @property
-    def has_ended(self) -> bool:
-        return self._following.done() or bool(self._following.cancelling())
 
     def join(self, seat: Seat) -> None:
         """Its first frame is read after now, so it is never older than the viewer's page."""
@@ -59,6 +56,7 @@ class Audience:
     def leave(self, seat: Seat) -> None:
         self._seats.remove(seat)
         if not self._seats:
+            self.has_ended = True
             self._following.cancel()
 
     def change_view(self, seat: Seat, view: View) -> None:
@@ -100,6 +98,7 @@ class Audience:
                 seat.news.set()
 
     def _on_end(self, following: asyncio.Task[None]) -> None:
+        self.has_ended = True
         self._listening.close()
         if _audiences.get(key := (following.get_loop(), self._turn)) is self:
             del _audiences[key]
