@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from functools import cache
 
-from django.db import connection
+from django.db import connection, transaction
 
-from planner.store import leases
+from planner.store import doorbell, leases
 
 
 class Dispatcher:
@@ -13,12 +13,14 @@ class Dispatcher:
 
     def offer(self, turn: str) -> None:
         """The turn waits for a worker."""
+        transaction.on_commit(doorbell.ring)
 
     def withdraw(self, turn: str) -> None:
         """The turn has ended."""
 
     def abort(self, turn: str) -> None:
         """Somebody other than its worker has ended the turn."""
+        transaction.on_commit(doorbell.ring)
 
     def claim(self, worker: str, wish: leases.Wish) -> list[leases.Lease]:
         return leases.claim(worker, wish)
@@ -31,6 +33,7 @@ class Dispatcher:
 
     async def listen(self, on_news: Callable[[], None]) -> None:
         """Until it is cancelled, reports offers and aborts sooner than polling would."""
+        await doorbell.listen(on_news)
 
 
 @cache

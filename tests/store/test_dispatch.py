@@ -137,7 +137,6 @@ def test_submissions_that_race_cannot_overfill_the_queue(configure):
     assert len(list(filter(None, together(submit, 12)))) == Turn.objects.count() == 3
 
 
-@pytest.mark.skipif(not POSTGRES, reason="Procrastinate's notifications are PostgreSQL's")
 def test_a_new_turn_and_a_cancel_reach_the_worker_with_no_polling_or_hints(
     start_worker, probe, monkeypatch
 ):
@@ -148,8 +147,10 @@ def test_a_new_turn_and_a_cancel_reach_the_worker_with_no_polling_or_hints(
         "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'LISTEN%' AND state = 'idle' "
         f"AND datname = '{connection.settings_dict['NAME']}'"
     )
-    eventually(lambda: POSTGRES.run(listeners))
+    eventually(lambda: not POSTGRES or POSTGRES.run(listeners))
     turn = turns.submit(ONE_CALL)
     probe.wait_for("a")
+    turns.submit(plan(branch("b")))  # the first may have been found by the worker's first look
+    probe.wait_for("b")
     steering.cancel(turn, "tester")
     assert eventually(probe.ended) == ["a"]
