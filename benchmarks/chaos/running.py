@@ -1,7 +1,8 @@
 """Feeds turns to real workers and kills them, then collects what was stored.
 
 Leases keep their real length. A dead worker's turns wait theirs out while the next kills fall on
-newer turns, so only the last one is waited for.
+newer turns, so only the last one is waited for. With `expire_leases` they end early instead, and
+up to half the kills fall on a worker that is repeating a call which the last kill caught.
 """
 
 import math
@@ -14,7 +15,7 @@ from typing import Any
 
 from benchmarks.chaos.history import History, Stored
 from benchmarks.chaos.plans import SOURCE_LIMITS, WORKER_LIMIT, Script, random_script
-from benchmarks.chaos.witness import Witness
+from benchmarks.chaos.witness import Event, Witness
 from benchmarks.site import Site, temporary_site
 
 SECONDS_TO_BE_IDLE = 1.0
@@ -49,7 +50,10 @@ class _Chaos:
         self._scripts: list[Script] = []
         self._turns: dict[str, str] = {}
         self._workers: dict[int, Popen[bytes]] = {}
-        self._under_way: dict[str, int] = {}
+        self._under_way: dict[str, Event] = {}
+        self._caught: set[str] = set()
+        """The ids of the calls that were running at the last kill."""
+        self._last_killed = 0
         self._starts = 0
         self._heard_at = time.monotonic()
         self._faults: list[str] = []
@@ -60,6 +64,9 @@ class _Chaos:
             self._start_worker()
         with ThreadPoolExecutor(1) as self._submitter:
             while kills < options.kills and not self._has_stalled():
+                if options.expire_leases and self._chance.random() < 0.5 and self._kill_again():
+                    kills += bool(self._caught)
+                    continue
                 due = math.ceil(options.turns * (kills + 1) / options.kills)
                 kills += self._submit_and_kill(due - len(self._scripts))
         self._submit(self._more_scripts(options.turns - len(self._scripts)))
@@ -85,25 +92,40 @@ class _Chaos:
             time.sleep(0.002)
         victim = self._chance.choice([*self._under_way.values()])
         time.sleep(self._chance.uniform(0, 0.01))
-        caught = self._kill(victim)
-        self._start_worker()
+        self._replace(victim["pid"])
         submitted.result()
-        return caught
+        self._expire_leases()
+        return bool(self._caught)
 
-    def _kill(self, pid: int) -> bool:
+    def _kill_again(self) -> bool:
+        """Whether a call that the last kill caught was seen running again, and so was hit again."""
+        give_up = time.monotonic() + SECONDS_TO_BE_IDLE
+        while self._caught and time.monotonic() < give_up:
+            self._listen()
+            for run in self._under_way.values():
+                if run["call_id"] in self._caught:
+                    self._replace(run["pid"])
+                    self._expire_leases()
+                    return True
+            time.sleep(0.002)
+        return False
+
+    def _replace(self, pid: int) -> None:
         worker = self._workers.pop(pid)
         worker.kill()
         worker.wait()
         self._listen()
-        caught = pid in self._under_way.values()
-        self._under_way = {run: own for run, own in self._under_way.items() if own != pid}
+        cut = [stamp for stamp, run in self._under_way.items() if run["pid"] == pid]
+        self._caught = {self._under_way.pop(stamp)["call_id"] for stamp in cut}
         heads = "SELECT question, head_hash FROM planner_turn WHERE status = 'running'"
         self._witness.note("kill", pid=pid, heads=dict(self._site.sql(heads)))
+        self._last_killed = pid
+        self._start_worker()
+
+    def _expire_leases(self) -> None:
         if self._options.expire_leases:
-            self._site.sql(
-                f"UPDATE planner_turn SET lease_until = 0 WHERE lease_owner LIKE '%:{pid}:%'"
-            )
-        return caught
+            owned = f"lease_owner LIKE '%:{self._last_killed}:%'"
+            self._site.sql(f"UPDATE planner_turn SET lease_until = 0 WHERE {owned}")
 
     def _start_worker(self) -> None:
         worker = self._site.worker()
@@ -122,7 +144,7 @@ class _Chaos:
         for event in self._witness.news():
             self._heard_at = time.monotonic()
             if event["event"] == "start":
-                self._under_way[event["stamp"]] = event["pid"]
+                self._under_way[event["stamp"]] = event
                 self._starts += 1
             elif event["event"] == "end":
                 del self._under_way[event["stamp"]]
