@@ -146,6 +146,19 @@ async def test_blame_of_an_empty_and_of_a_long_file(repo):
     assert "lines from 10,001 on" in (await succeed(repo.source, "blame", {"path": "long"})).summary
 
 
+async def test_a_file_too_large_to_hold_is_neither_searched_nor_blamed(repo, monkeypatch):
+    monkeypatch.setattr("planner.sources.git.repository.LARGE_FILE_BYTES", 100)
+    large = ["docs/*", os.fsdecode(b"caf\xe9")]
+    repo.commit("Add dumps", dict.fromkeys(large, b"pool\n" * 21) | {"fits": b"pool".ljust(100)})
+    outcome = await succeed(repo.source, "grep", {"pattern": "pool"})
+    assert [row["path"] for row in outcome.data["items"]] == ["app.py", "docs/notes.md", "fits"]
+    assert "any match in 2 files over 64 MiB: caf\ufffd" in outcome.summary
+    assert await column(repo.source, "grep", "path", pattern="pool", path="docs/*") == []
+    assert await column(repo.source, "grep", "line", pattern="pool", path="docs") == [1]
+    assert not (await succeed(repo.source, "grep", {"pattern": "pool", "path": "fits"})).truncated
+    assert (await fail(repo.source, "blame", {"path": "docs/*"})).category == "too_large"
+
+
 async def test_grep(repo):
     outcome = await succeed(repo.source, "grep", {"pattern": r"(?i)POOL = \d+", "ref": "HEAD~1"})
     assert outcome.data["items"] == [{"path": "app.py", "line": 3, "text": "pool = 50"}]

@@ -1,5 +1,6 @@
 """Reads git's output. Fields end in NUL, the one byte that no name or message can hold."""
 
+import os
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ _COMMIT = re.compile(rb"\0([0-9a-f]+)\0([^\0]*)\0([^\0]*)\0([^\0]*)\0([^\0]*)\0"
 _CHANGE = re.compile(rb"(?:R\d+\0[^\0]+|([A-Z]))\0([^\0]+)\0")
 _MATCH = re.compile(rb"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
 _BLAMED = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+).*\n((?:[^\t].*\n)*+)\t(.*)\n", re.MULTILINE)
+_SIZED = re.compile(rb"\d+ \w+ [0-9a-f]+ +(\S+)\t([^\0]+)\0")
 _CHANGES = {b"A": "added", b"D": "deleted", None: "renamed"}
 _END_OF_CALENDAR = 253_402_300_799
 
@@ -46,6 +48,12 @@ def parse_changes(output: bytes) -> list[dict[str, str]]:
         {"path": text_of(match[2]), "change": _CHANGES.get(match[1], "modified")}
         for match in _CHANGE.finditer(output)
     ]
+
+
+def paths_over(size: int, listing: bytes) -> list[str]:
+    """Decoded so that they can be given back to git, whatever bytes they hold."""
+    found = _SIZED.findall(listing)
+    return [os.fsdecode(path) for its, path in found if its.isdigit() and int(its) > size]
 
 
 def parse_matches(output: bytes, most: int) -> list[dict[str, Any]]:

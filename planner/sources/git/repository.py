@@ -4,11 +4,14 @@ import os
 import re
 from pathlib import Path
 
+from planner.engine.limits import MIB
 from planner.engine.problems import did_you_mean, listed, quoted
-from planner.sources.git.formats import COMMIT_FORMAT, Commit, parse_commits, text_of
+from planner.sources.git.formats import COMMIT_FORMAT, Commit, parse_commits, paths_over, text_of
 from planner.sources.processes import Finished, run_process
 from planner.tools.contract import ToolError
 from planner.tools.threads import run_blocking
+
+LARGE_FILE_BYTES = 64 * MIB
 
 _ENVIRONMENT = {
     "LC_ALL": "C",
@@ -26,7 +29,9 @@ _OVERRULED = (
     "core.fsmonitor=",
     "core.quotePath=false",
     "core.abbrev=12",
-    "core.bigFileThreshold=64m",
+    f"core.bigFileThreshold={LARGE_FILE_BYTES}",
+    "core.packedGitWindowSize=8m",  # by default, all that was read of a pack stays in memory
+    "core.packedGitLimit=64m",
     "diff.suppressBlankEmpty=false",
     "i18n.logOutputEncoding=UTF-8",
     "mailmap.file=/dev/null",
@@ -105,6 +110,11 @@ class Repository:
             if entry := (await self.run("ls-tree", "-z", *at(path, sha))).stdout:
                 return text_of(entry.split()[1])
         raise no_such_path(path, f"at {' or '.join(sha[:12] for sha in shas)}")
+
+    async def large_files(self, path: str, sha: str) -> list[str]:
+        """Git holds a file whole to search or blame it, whatever `bigFileThreshold` says."""
+        listing = await self.attempt("ls-tree", "-r", "--long", "-z", *at(path, sha))
+        return await run_blocking(paths_over, LARGE_FILE_BYTES, listing.stdout)
 
     async def is_shallow(self) -> bool:
         return (await self.run("rev-parse", "--is-shallow-repository")).stdout == b"true\n"

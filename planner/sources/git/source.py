@@ -1,10 +1,12 @@
 """The git operations."""
 
+import os
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from planner.engine.problems import counted, quoted
+from planner.engine.limits import MIB
+from planner.engine.problems import counted, listed, quoted
 from planner.engine.windows import format_time
 from planner.sources.excerpts import PAST_THE_EXCERPT, excerpt
 from planner.sources.git.arguments import (
@@ -18,7 +20,7 @@ from planner.sources.git.arguments import (
     commit_fields,
 )
 from planner.sources.git.formats import parse_blame, parse_changes, parse_matches, text_of
-from planner.sources.git.repository import NoCommits, Repository, at, no_such_path
+from planner.sources.git.repository import LARGE_FILE_BYTES, NoCommits, Repository, at, no_such_path
 from planner.tools import Result, Source, SourceSettings, ToolContext, ToolError
 from planner.tools.declaration import reads
 from planner.tools.settings import RelativePath
@@ -34,9 +36,11 @@ _COMPARE = (
 )
 _BLAME = ("blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file")
 _GREP = (
+    "--no-literal-pathspecs",  # to leave files out; each path is marked as literal instead
     *("grep", "--perl-regexp", "-I", "--null", "--line-number", "--no-column"),
     *("--no-color", "--no-textconv", "--no-recurse-submodules"),
 )
+_LARGE = f"over {LARGE_FILE_BYTES // MIB} MiB"
 
 
 class GitSettings(SourceSettings):
@@ -131,6 +135,8 @@ class GitSource(Source[GitSettings]):
         sha = await self._repository.resolve(ref)
         if await self._repository.kind_of(path, sha) != "blob":
             raise ToolError("invalid_arguments", f"{quoted(path)} is a folder; name a file in it")
+        if await self._repository.large_files(path, sha):
+            raise ToolError("too_large", f"{quoted(path)} is {_LARGE}, too large to blame")
         last = min(end or start + MOST_ROWS, start + MOST_ROWS)
         blamed = await self._repository.attempt(*_BLAME, f"-L{start},{last}", *at(path, sha))
         if blamed.exit_code and not blamed.overflowed:
@@ -164,7 +170,9 @@ class GitSource(Source[GitSettings]):
         """The lines that match a pattern in a commit's text files. (?i) ignores case."""
         sha = await self._repository.resolve(ref)
         await self._repository.kind_of(path, sha)
-        found = await self._repository.attempt(*_GREP, "-e", pattern, *at(path, sha))
+        large = await self._repository.large_files(path, sha)
+        scope = [*at(path and f":(literal){path}", sha), *(f":(exclude,literal){p}" for p in large)]
+        found = await self._repository.attempt(*_GREP, "-e", pattern, *scope)
         if found.stderr.startswith(b"fatal: -e option"):
             reason = text_of(found.stderr.rpartition(b"': ")[2]).strip()
             message = f"The pattern {quoted(pattern)} is not a regular expression: {reason}"
@@ -177,8 +185,11 @@ class GitSource(Source[GitSettings]):
         cut = found.overflowed or len(rows) > limit
         count = counted(len(items), "match", "matches") if items or cut else "No matches"
         summary = f"{count} for {quoted(pattern)}{_in(path)} at {ref}"
-        more = f"matches after the first {len(items):,}" if cut else None
-        return Result({"items": items}, summary, left_out=more)
+        cuts = [f"matches after the first {len(items):,}"] if cut else []
+        if large:
+            names = listed([text_of(os.fsencode(name)) for name in large], 3)
+            cuts.append(f"any match in {counted(len(large), 'file')} {_LARGE}: {names}")
+        return Result({"items": items}, summary, left_out="; ".join(cuts) or None)
 
     async def _compare(self, path: str, *shas: str) -> Result:
         names = await self._repository.run(*_COMPARE, "--name-status", "-z", *at(path, *shas))
