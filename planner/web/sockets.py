@@ -13,18 +13,13 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.routing import URLRouter
 from channels.sessions import CookieMiddleware
 from django.conf import settings
-from django.contrib.auth.models import User
-from django.contrib.sessions.backends.db import SessionStore
 from django.db import Error
-from django.http import HttpRequest
 from django.http.request import split_domain_port, validate_host
 from django.urls import re_path
 
-from planner.store.accounts import Access
-from planner.web.access import access_to_turn
+from planner.web.admission import Admission
 from planner.web.audience import Audience, Seat, seated, unreadable
 from planner.web.feed import Frame, View
-from planner.web.sessions import user_in
 from planner.web.watching import POLL_SECONDS, readers
 
 logger = logging.getLogger(__name__)
@@ -41,7 +36,9 @@ class TurnSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def connect(self) -> None:
         self._turn = self.scope["url_route"]["kwargs"].get("turn", "")
-        access = await readers.run(self._access) if _is_same_origin(self.scope) else None
+        session = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
+        self._admission = Admission(session, self._turn)
+        access = await readers.run(self._admission.check) if _is_same_origin(self.scope) else None
         if access is None:
             await self.close()
             return
@@ -98,7 +95,7 @@ class TurnSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
     async def _is_still_allowed(self, seat: Seat) -> bool:
         while seat.access_in_doubt:  # it can change again while it is being read
             seat.access_in_doubt = False
-            if (access := await readers.run(self._access)) is None:
+            if (access := await readers.run(self._admission.check)) is None:
                 return False
             self._view = replace(self._view, can_operate=access.can_operate)
         return True
@@ -115,12 +112,6 @@ class TurnSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
             self._sent, self._shape = frame, frame.shape
         elif own:
             await self.send(json.dumps(own))
-
-    def _access(self) -> Access | None:
-        request = HttpRequest()
-        request.session = SessionStore(self.scope["cookies"].get(settings.SESSION_COOKIE_NAME))
-        user = user_in(request)
-        return access_to_turn(user, self._turn) if isinstance(user, User) else None
 
 
 def _is_same_origin(scope: dict[str, Any]) -> bool:
