@@ -16,6 +16,7 @@ from planner.engine.problems import did_you_mean, shorten
 
 MAX_EXPRESSION_LENGTH = 1000
 MAX_GROWTH = 1000
+_TOO_LONG_TO_PRINT = 10**4300  # Python's own limit, so no such number could be stored
 
 # Most references are a path of fields and indexes, which is twenty times cheaper without JMESPath.
 _PATH = re.compile(
@@ -51,6 +52,8 @@ class _Functions(functions.Functions):
             if None in resolved_args:
                 return None
             raise
+        if isinstance(found, int) and abs(found) >= _TOO_LONG_TO_PRINT:
+            raise OverflowError("the number is too long")
         return None if isinstance(found, float) and not math.isfinite(found) else found
 
     @functions.signature({"types": ["string"]})

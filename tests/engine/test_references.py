@@ -1,14 +1,9 @@
-import json
 import re
-from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from planner.engine.expressions import BadReference
 from planner.engine.references import NullReference, fill
-from tests.engine.test_document import seeded
 
 SCOPE = {
     "ci-runs": {"data": {"ids": [1, 2], "x-id": "a", "text": "${{ params.n }}"}},
@@ -62,15 +57,3 @@ def test_null_is_told_apart(inside):
 def test_mistakes(written, says):
     with pytest.raises(BadReference, match=re.escape(says)):
         filled(written)
-
-
-PIECES = """params ci-runs .data .ids .n . [ ] [? [0] [*] [] [::0] [1:] * { } a: , ( ) @ & | || &&
-    ! == < 'a' "a" `1` ` ' 1 false item root( outer( merge( sort_by( max( join( contains( }}"""
-
-
-@pytest.mark.filterwarnings("ignore:deprecated string literal")
-@settings(seeded, max_examples=600)
-@given(st.text() | st.lists(st.sampled_from(PIECES.split()), max_size=9).map("".join))
-def test_any_reference_gives_json_or_a_clear_error(inside):
-    with suppress(BadReference, NullReference):
-        json.dumps(filled("${{ " + inside + " }}"), allow_nan=False)

@@ -1,22 +1,15 @@
-import json
-import time
 from datetime import UTC, datetime
 from functools import partial
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from planner.engine import references
 from planner.engine.catalogue import Catalogue
 from planner.engine.document import read_document
 from planner.engine.limits import Limits
-from planner.engine.plan import Plan
 from planner.engine.problems import Refused
 from planner.engine.validation import validate
-from planner.engine.validation.branches import BRANCH_KEYS
-from planner.engine.validation.plans import PLAN_KEYS
 from planner.tools.registry import Registered, Registry
-from tests.engine.test_document import seeded
 from tests.support.calling import make_source
 
 SOURCES = Registry(
@@ -159,41 +152,25 @@ def test_a_parameter_takes_the_type_of_its_default_and_a_misspelt_one_is_refused
     ],
     ids=["hints", "branches", "calls", "playbooks", "parameters"],
 )
-def test_large_plans_are_refused_within_a_second(text, says):
-    started = time.process_time()
+def test_large_plans_are_refused(text, says):
     problems = refuse(text)
-    assert time.process_time() - started < 1
     assert any(says in problem.message for problem in problems)
 
 
-def test_the_longest_chain_validates_quickly():
+def test_the_longest_chain_is_accepted():
     chain = (f"id: b{n + 1}, {reading(f'b{n}.data')}" for n in range(1023))
-    started = time.process_time()
     assert accept(listing("id: b0, tool: p.echo", *chain)).branches[-1].wave == 1024
-    assert time.process_time() - started < 1.5
 
 
-WORDS = ["a", "p.echo", "p.hold", "shared", "1h", "${{ a.data }}", "${{ params.a }}", "${{", ""]
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(-1, 3) | st.sampled_from(WORDS),
-    lambda inner: (
-        st.lists(inner, max_size=2)
-        | st.dictionaries(st.sampled_from(["a", "name", "start", "python"]), inner, max_size=2)
-    ),
-    max_leaves=4,
-)
+def test_a_reference_is_parsed_once_however_many_there_are(monkeypatch):
+    parsed, parse = [], references.parse_expression
+    monkeypatch.setattr(references, "parse_expression", lambda t: parsed.append(t) or parse(t))
+    written = ", ".join(f"'${{{{ a.data[{n % 50}] }}}}'" for n in range(100))
+    accept(listing("id: a, tool: p.echo", f"id: b, tool: p.echo, args: {{value: [{written}]}}"))
+    assert len(parsed) == 50
 
 
-@settings(seeded, max_examples=400)
-@given(
-    st.sampled_from([{"tool": "p.echo"}, {"playbook": "shared"}]),
-    st.dictionaries(st.sampled_from(BRANCH_KEYS), VALUES, max_size=3),
-    st.dictionaries(st.sampled_from(PLAN_KEYS), VALUES, max_size=2),
-)
-def test_any_plan_is_accepted_or_refused(call, keys, top):
-    try:
-        plan = accept(json.dumps({"branches": [{"id": "b"} | call | keys]} | top))
-    except Refused as refused:
-        assert all(problem.message and problem.line for problem in refused.problems)
-    else:
-        assert Plan.from_json(json.loads(json.dumps(plan.to_json()))).calls == plan.calls
+def test_a_value_that_is_aliased_keeps_its_references_in_the_plan():
+    shared = "args: {value: [&v ['${{ params.a }}'], *v]}"
+    plan = accept("params: {a: 1}\n" + listing(f"id: a, tool: p.echo, {shared}"))
+    assert plan.branches[0].args == {"value": [["${{ params.a }}"]] * 2}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from planner.engine.problems import did_you_mean, listed, quoted
+from planner.engine.problems import did_you_mean, listed, quoted, shorten
 from planner.engine.scalars import as_typed, read_scalar
 from planner.engine.validation.fields import Fields
 from planner.engine.validation.scope import UNKNOWN
@@ -31,9 +31,10 @@ def report_unused(fields: Fields, given: Mapping[str, Any], used: set[str | None
         return
     declared = fields.values.get("params")
     known = {*filter(None, used), *(declared if isinstance(declared, dict) else ())}
-    for name in given:
-        if name not in known:
-            hint = did_you_mean(name, known) or f" It takes: {listed(sorted(known)) or 'none'}."
+    if unused := [name for name in given if name not in known]:
+        taken = shorten(listed(sorted(known)), 600) or "none"
+        for name in unused:
+            hint = did_you_mean(name, known) or f" It takes: {taken}."
             message = f"The plan has no parameter {quoted(name)}.{hint}"
             fields.report("invalid_arguments", message, "params")
 

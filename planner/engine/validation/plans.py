@@ -62,6 +62,9 @@ def validate(
         validated = validator.plan(fields, caller)
     except TooManyProblems:
         pass
+    except RecursionError:  # references can build a value far deeper than any that is written
+        message = "With its references filled in, a value nests too deeply."
+        problems.append(Problem("too_deep", message, line=document.line()))
     if problems:
         raise Refused(*sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))
     return validated

@@ -9,7 +9,7 @@ from planner.engine.document import Location
 from planner.engine.encoding import copy_of
 from planner.engine.expressions import BadReference, Expression
 from planner.engine.filters import BRANCH_FIELDS
-from planner.engine.problems import ProblemCode, did_you_mean, listed, quoted
+from planner.engine.problems import ProblemCode, did_you_mean, listed, quoted, shorten
 from planner.engine.references import NullReference, join_parts, split_references, templates_in
 from planner.engine.validation.expansion import Allowance
 from planner.engine.validation.fields import Fields
@@ -151,7 +151,7 @@ class Scope:
         hint = did_you_mean(name, offered)
         if not hint and root in self.ids:
             hint = f" Did you mean '{root}.data.{name}'?"
-        has = f"has only {listed(offered, 12)}" if offered else "is empty"
+        has = f"has only {shorten(listed(offered, 12), 600)}" if offered else "is empty"
         return "invalid_plan", f"reads {quoted(name)}, but '{root}' {has}.{hint}"
 
 
