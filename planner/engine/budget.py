@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from planner.engine.plan import Branch
 from planner.engine.problems import counted
 
+MOST_HOLDERS_COUNTED = 5
+"""An exact count of many changes all the time, and each waiting turn would journal every change."""
+
 
 @dataclass(eq=False, slots=True)
 class Slot:
@@ -87,6 +90,8 @@ class Budget:
         else:
             return None
         turns = {slot.turn for slot in holders}
+        if len(turns) > MOST_HOLDERS_COUNTED:
+            return f"a slot in {limit}, held by more than {MOST_HOLDERS_COUNTED} turns"
         who = ["this turn"] * (turn in turns)
         who += [counted(len(turns - {turn}), "other turn")] * bool(turns - {turn})
         return f"a slot in {limit}, held by {' and '.join(who)}"
