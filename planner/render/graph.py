@@ -52,6 +52,8 @@ def is_open(node: Node, opened: Collection[str]) -> bool:
 def without_source(group: Node) -> set[Node]:
     """Optional children that can never run here. It is known at once, so no layout changes."""
     absent: set[Node] = set()
+    if not any(child.spec.unavailable for child in group.children.values()):
+        return absent
     for node in sorted(group.children.values(), key=lambda child: child.spec.wave):
         needs_one = any(group.children[name] in absent for name in node.spec.depends_on)
         if node.spec.optional and (node.spec.unavailable or needs_one):

@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import graphviz
 
@@ -23,6 +24,7 @@ MOST_ARROWS_FOR_GRAPHVIZ = 3000
 
 _POINTS_PER_INCH = 72
 _at_most_two = threading.Semaphore(2)
+_under_way: WeakValueDictionary["Shape", threading.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,14 @@ class Layout:
     frames: list[tuple[int, int, int, int]]
 
 
-@lru_cache(maxsize=128)
 def lay_out(shape: Shape) -> Layout:
+    """Those who ask for one shape at once wait for the first, as when a playbook runs many times."""
+    with _under_way.setdefault(shape, threading.Lock()):
+        return _lay_out(shape)
+
+
+@lru_cache(maxsize=128)
+def _lay_out(shape: Shape) -> Layout:
     blocks = {block[0]: block for block in blocks_of(shape.groups, shape.arrows)}
     first_of = {box: first for first, block in blocks.items() for box in block}
     joins = [(first_of[tail], first_of[head]) for tail, head in shape.arrows]

@@ -20,7 +20,8 @@ MOST_IN_A_LIST = 50
 class Row:
     node: Node
     text: str
-    age: float | None
+    age: float | None = None
+    """Of a result that a retry reused."""
 
 
 @dataclass
@@ -56,7 +57,7 @@ def overview(state: TurnState) -> dict[str, Any]:
         "state": state,
         "sections": [section for section in (missing, gathered, under_way) if section.count],
         "missing": missing,
-        "excused": excused[:MOST_IN_A_LIST],
+        "excused": [Row(node, line_about(node, waits)) for node in excused[:MOST_IN_A_LIST]],
         "excused_count": len(excused),
         "activity": activity(state, state.root),
         "superseded_revisions": [

@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 
 class KnownRows:
-    """Spares a growing turn the rows that cannot have changed: most have ended, or still wait."""
+    """Spares a growing turn the rows that cannot have changed: of calls that ended, run or wait."""
 
     def __init__(self) -> None:
         self._plan: tuple[int, int] | None = None
@@ -41,6 +41,8 @@ def _standing(node: Node, waits: Waits) -> str | None:
     """While this stays the same, so does the branch's row. None if there is no telling."""
     if node.result and node.attempts:
         return "ended"
+    if node.status == "running" and node.attempts:
+        return f"attempt {len(node.attempts)} since {node.attempts[-1].started_at}"
     if node.children or node.attempts or node.asked:
         return None
     return _without_holders(waits.of(node) or "") or None

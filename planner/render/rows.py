@@ -1,5 +1,6 @@
-"""A branch as a line in a list. A template would take most of the time of a live update."""
+"""Branches as the lines of a list. A template would take most of the time of a live update."""
 
+from collections.abc import Iterable
 from html import escape
 from urllib.parse import quote
 
@@ -9,10 +10,14 @@ from planner.engine.durations import format_duration
 from planner.engine.nodes import Node
 from planner.engine.problems import shorten
 from planner.render.labels import ICONS, status_line
+from planner.render.overview import Row
 
 
-def branch_row(node: Node, text: str, age: float | None = None) -> SafeString:
-    """`age` is that of a result which a retry reused."""
+def branch_rows(rows: Iterable[Row]) -> SafeString:
+    return SafeString("\n".join(_line(row.node, row.text, row.age) for row in rows))
+
+
+def _line(node: Node, text: str, age: float | None) -> str:
     path = escape(node.path)
     label = f' <span class="muted">{escape(node.label)}</span>' if node.label else ""
     tags = (
@@ -22,7 +27,7 @@ def branch_row(node: Node, text: str, age: float | None = None) -> SafeString:
     )
     about = escape(shorten(text, 260))
     about += "".join(f' <span class="tag">{tag}</span>' for tag in tags if tag)
-    return SafeString(
+    return (
         f'<li><a class="row {node.status}" href="?branch={quote(node.path)}" data-select="{path}">'
         f'<span class="icon" aria-hidden="true">{ICONS[node.status]}</span> '
         f'<span class="name">{path}{label}</span> '

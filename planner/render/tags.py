@@ -24,7 +24,7 @@ register.filter("word", labels.status_word)
 register.filter("icon", lambda status: labels.ICONS[status])
 register.filter("rounds", dialogue.rounds_of)
 register.filter("seconds_taken", seconds_taken)
-register.simple_tag(rows.branch_row)
+register.filter("branch_rows", rows.branch_rows)
 
 
 @register.simple_tag

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import connection
+
 from planner.engine.entries import Entry, Retried, entry_from_json
 from planner.engine.merge import turn_document
 from planner.engine.nodes import Node
@@ -46,8 +48,13 @@ def _read(turn: str, after: int, unsealed: bool) -> tuple[list[Entry], Head]:
 
 
 def entries_after(turn: str, seq: int) -> list[Entry]:
-    bodies = _rows(turn, seq).values_list("body", flat=True)
-    return [entry_from_json(json.loads(body)) for body in bodies]
+    # Plain SQL: live pages ask at every commit, and building the query costs more than running it.
+    table = JournalEntry._meta.db_table
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT body FROM {table} WHERE turn_id = %s AND seq > %s ORDER BY seq", (turn, seq)
+        )
+        return [entry_from_json(json.loads(body)) for (body,) in cursor.fetchall()]
 
 
 def state_of(turn: str, revision: int | None = None) -> TurnState:

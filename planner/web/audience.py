@@ -14,11 +14,13 @@ from django.db import Error
 from planner.render.graph import Sketch
 from planner.store.threads import DatabaseThreads
 from planner.web.feed import Feed, Frame, View
-from planner.web.watching import readers, watching
+from planner.web.watching import watching
 
 logger = logging.getLogger(__name__)
 
-# Neither a large turn nor a slow layout may take the threads on which the small turns are read.
+# Small turns have one thread, since more would only fight over the GIL. Neither a large turn nor a
+# slow layout may hold it up.
+_small_readers = DatabaseThreads("small-turns")
 _large_readers = DatabaseThreads("large-turns", 2)
 _drawers = ThreadPoolExecutor(16, "drawers")
 
@@ -43,6 +45,7 @@ class Audience:
         self._turn, self._feed = turn, Feed(turn)
         self._seats: set[Seat] = set()
         self._graphs: WeakKeyDictionary[Sketch, asyncio.Future[str]] = WeakKeyDictionary()
+        self._seconds_worked = 0.0
         self._listening = ExitStack()
         self._watch = self._listening.enter_context(watching(turn))
         self._following = asyncio.create_task(self._follow())
@@ -72,17 +75,16 @@ class Audience:
 
     async def _follow(self) -> None:
         while True:
-            began = time.monotonic()
             await self._update()
-            # Rest as long as the update took, so that a busy turn cannot crowd out the worker.
-            await asyncio.sleep(min(time.monotonic() - began, 0.5))
+            # Rest as long as the update worked, so that a busy turn cannot crowd out the worker.
+            await asyncio.sleep(min(self._seconds_worked, 0.5))
             await self._watch.maybe_changed()
 
     async def _update(self) -> None:
         views = {seat: seat.view for seat in self._seats}
-        threads = readers if self._feed.is_small else _large_readers
+        threads = _small_readers if self._feed.is_small else _large_readers
         try:
-            await threads.run(self._feed.update, set(views.values()))
+            await threads.run(self._read, set(views.values()))
             frames, notice = self._feed.frames, self._feed.notice
         except Error as error:
             frames, notice = {}, unreadable(error)
@@ -96,6 +98,11 @@ class Audience:
             if view == seat.view and (frame, notice) != (seat.frame, seat.notice):
                 seat.frame, seat.notice = frame, notice
                 seat.news.set()
+
+    def _read(self, views: set[View]) -> None:
+        began = time.thread_time()
+        self._feed.update(views)
+        self._seconds_worked = time.thread_time() - began
 
     def _on_end(self, following: asyncio.Task[None]) -> None:
         self.has_ended = True

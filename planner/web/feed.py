@@ -62,7 +62,7 @@ class Feed:
         self.notice = ""
         self._turn = turn
         self._state: TurnState | None = None
-        self._rows = KnownRows()
+        self._rows, self._regions = KnownRows(), Regions()
 
     @property
     def is_small(self) -> bool:
@@ -71,19 +71,19 @@ class Feed:
 
     def update(self, views: Iterable[View]) -> None:
         """Leaves a frame of the present for each of the views, and for no other."""
-        has_moved = False
         state = self._state = self._state or journal.state_of(self._turn)
-        for entry in journal.entries_after(self._turn, state.seq):
+        added = journal.entries_after(self._turn, state.seq)
+        for entry in added:
             state.apply(entry)
-            has_moved = True
+        self._regions.forget_for(added)
         if state.finished:
             self.notice = ""
-        elif self.notice or not has_moved:
+        elif self.notice or not added:  # a turn that has just moved is in no new trouble
             self.notice = trouble.notice_for(self._turn) or ""
         self.frames = self._frames_of(state, views)
 
     def _frames_of(self, state: TurnState, views: Iterable[View]) -> dict[View, Frame]:
-        regions, frames = Regions(state), {}
+        frames = {}
         pictures: dict[frozenset[str], dict[str, Any]] = {}
         sketches = {(v.opened, frame.shape): frame.sketch for v, frame in self.frames.items()}
         for view in views:
@@ -96,7 +96,8 @@ class Feed:
             shown = pictures[opened] | {"revision": state.run_revision}
             if (drawn := (opened, shown["shape"])) not in sketches:
                 sketches[drawn] = Sketch(state, opened)
-            frames[view] = Frame(shown, regions.seen_by(view.can_operate), sketches[drawn], last)
+            regions = self._regions.of(state, view.can_operate)
+            frames[view] = Frame(shown, regions, sketches[drawn], last)
         return frames
 
 

@@ -19,7 +19,7 @@ from planner.render.evidence import evidence_view, marks
 from planner.render.evidence.charts import Backdrop
 from planner.render.evidence.fields import Field, NoSuchField, reference_to
 from planner.render.evidence.paging import Asked, View
-from planner.render.overview import line_about, objective_of
+from planner.render.overview import Row, line_about, objective_of
 from planner.render.provenance import provenance_of
 from planner.store import journal
 from planner.web.access import require_access
@@ -104,7 +104,7 @@ def panel_context(state: TurnState, node: Node) -> dict[str, Any]:
         "evidence": _evidence(state, node, Asked()),
         "is_final": _is_final(state, node),
         "scope": next((group for group in node.group.lineage() if group.dialogue), None),
-        "members": [(child, line_about(child, waits)) for child in node.children.values()],
+        "members": [Row(child, line_about(child, waits)) for child in node.children.values()],
         "provenance": provenance_of(node),
         "added": addition_of(node),
         "objective": objective_of(node),

@@ -1,10 +1,10 @@
 """The parts of a turn's page that the server renders again as the turn goes on."""
 
-from functools import cached_property
 from typing import Any
 
 from django.template.loader import render_to_string
 
+from planner.engine.entries import BranchEntry, Entry, HeldBack
 from planner.engine.state import TurnState
 from planner.intake.setup import watched_setup
 from planner.render.headline import leading_timeline
@@ -13,39 +13,49 @@ from planner.render.suspects import awaited_timeline, suspects_view
 from planner.store import journal
 from planner.web.reviewing import proposal_of
 
-FOR_EVERYONE = ("status", "summary", "rounds")
-BY_ROLE = ("actions", "approvals", "report", "proposal")
+ALL = ("status", "actions", "approvals", "summary", "report", "proposal", "rounds")
+BY_ROLE = {"actions", "approvals", "report", "proposal"}
+OF_THE_WHOLE_TURN = {"status", "actions", "rounds"}
+"""What happens to a branch leaves these as they are."""
+_SHOWN_FOR = {
+    "approvals": ["approvals"],
+    "proposal": ["proposal"],
+    "report": ["model_leads", "lead", "awaited_timeline"],
+}
+"""Without any of these the region is empty, as it is in most updates of most turns."""
 
 
 class Regions:
-    """Good for one moment of a turn. Each is rendered once, or once for each role."""
+    """Renders each once for all viewers, or once for each role, and keeps it while it holds."""
 
-    def __init__(self, state: TurnState) -> None:
-        self._state = state
-        self._by_role: dict[bool, dict[str, str]] = {}
+    def __init__(self) -> None:
+        self._context: dict[str, Any] = {}
+        self._html: dict[tuple[str, bool], str] = {}
 
-    def seen_by(self, can_operate: bool) -> dict[str, str]:
-        if can_operate not in self._by_role:
-            own = _render(BY_ROLE, self._context | {"can_operate": can_operate})
-            self._by_role[can_operate] = self._for_everyone | own
-        return self._by_role[can_operate]
+    def forget_for(self, entries: list[Entry]) -> None:
+        if entries:
+            only_branches = all(isinstance(entry, BranchEntry | HeldBack) for entry in entries)
+            kept = OF_THE_WHOLE_TURN if only_branches else set()
+            self._html = {key: html for key, html in self._html.items() if key[0] in kept}
+            self._context = {}
 
-    @cached_property
-    def _context(self) -> dict[str, Any]:
-        return region_context(self._state)
+    def of(self, state: TurnState, can_operate: bool) -> dict[str, str]:
+        return {name: self._one(state, name, can_operate and name in BY_ROLE) for name in ALL}
 
-    @cached_property
-    def _for_everyone(self) -> dict[str, str]:
-        return _render(FOR_EVERYONE, self._context)
-
-
-def _render(names: tuple[str, ...], context: dict[str, Any]) -> dict[str, str]:
-    return {name: render_to_string(f"turn/{name}.html", context) for name in names}
+    def _one(self, state: TurnState, name: str, can_operate: bool) -> str:
+        if (name, can_operate) not in self._html:
+            self._context = self._context or region_context(state)
+            context = self._context | {"can_operate": can_operate}
+            is_empty = name in _SHOWN_FOR and not any(map(context.get, _SHOWN_FOR[name]))
+            html = "" if is_empty else render_to_string(f"turn/{name}.html", context)
+            self._html[name, can_operate] = html
+        return self._html[name, can_operate]
 
 
 def region_context(state: TurnState) -> dict[str, Any]:
     return overview(state) | {
         "has_model": watched_setup().latest.config.model is not None,
+        "model_leads": state.root.dialogue is not None,
         "proposal": proposal_of(state),
         **_lead(state),
     }

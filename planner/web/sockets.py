@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import time
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -63,20 +62,19 @@ class TurnSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def _keep_sending(self) -> None:
         code = None  # on any other than NO_ACCESS, the page says so and connects again
+        doubting = asyncio.create_task(self._keep_doubting())
         try:
             with seated(self._turn, self._seat) as audience:
                 code = await self._send_while_allowed(audience, self._seat)
         except Exception:
             logger.exception("The socket of turn %s failed", self._turn)
+        finally:
+            doubting.cancel()
         await self.close(code)
 
     async def _send_while_allowed(self, audience: Audience, seat: Seat) -> int | None:
-        check_at = time.monotonic() + SECONDS_BETWEEN_CHECKS
         while not audience.has_ended:
             seat.news.clear()
-            if time.monotonic() >= check_at:
-                check_at, seat.access_in_doubt = time.monotonic() + SECONDS_BETWEEN_CHECKS, True
-                await self.send("{}")
             try:
                 if not await self._is_still_allowed(seat):
                     return NO_ACCESS
@@ -87,10 +85,15 @@ class TurnSocket(AsyncWebsocketConsumer):  # type: ignore[misc]
                 continue
             audience.change_view(seat, self._view)
             await self._tell(audience, seat.frame, seat.notice)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(check_at - time.monotonic()):
-                    await seat.news.wait()
+            await seat.news.wait()
         return None
+
+    async def _keep_doubting(self) -> None:
+        while True:
+            await asyncio.sleep(SECONDS_BETWEEN_CHECKS)
+            self._seat.access_in_doubt = True
+            self._seat.news.set()
+            await self.send("{}")
 
     async def _is_still_allowed(self, seat: Seat) -> bool:
         while seat.access_in_doubt:  # it can change again while it is being read

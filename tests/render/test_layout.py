@@ -11,7 +11,7 @@ DIAMOND = Shape((0, 1, 1, 2), (None, None, None, None), ((0, 1), (0, 2), (1, 3),
 @pytest.mark.parametrize("seconds", [60, 0], ids=["by graphviz", "out of time"])
 def test_boxes_never_overlap_and_arrows_point_right(monkeypatch, seconds):
     monkeypatch.setattr(layout, "LAYOUT_SECONDS", seconds)
-    drawn = layout.lay_out.__wrapped__(DIAMOND)
+    drawn = layout._lay_out.__wrapped__(DIAMOND)
     assert [" C" in curve for curve in drawn.curves] == [bool(seconds)] * 4
     for (x, y), (other_x, other_y) in combinations(drawn.corners, 2):
         assert abs(x - other_x) >= WIDTH or abs(y - other_y) >= HEIGHT

@@ -58,7 +58,7 @@ def test_a_socket_checks_user_workspace_and_origin(socket):
 
 
 def test_a_socket_closes_when_its_member_is_removed(socket, monkeypatch):
-    monkeypatch.setattr(sockets, "SECONDS_BETWEEN_CHECKS", 0)
+    monkeypatch.setattr(sockets, "SECONDS_BETWEEN_CHECKS", 0.05)
 
     async def be_removed(communicator):
         await Membership.objects.all().adelete()
