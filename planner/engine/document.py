@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from planner.engine.encoding import weighs_over
 from planner.engine.limits import MAX_PLAN_BYTES
 from planner.engine.plain_json import plain_json
 from planner.engine.problems import Problem, ProblemCode, Refused
@@ -82,6 +83,8 @@ def _read_yaml(text: str) -> Document:
 
 def document_of(value: Any) -> Document:
     """A plan that arrived already parsed. It meets the same limits, and has no lines."""
+    if weighs_over(value, 2 * MAX_PLAN_BYTES):  # nothing weighs twice its JSON
+        raise _refusal("too_large", f"{TOO_LARGE}.")
     try:
         parsed = read_document(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
     except RecursionError:

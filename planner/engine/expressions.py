@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,7 +12,8 @@ from typing import Any
 import jmespath
 from jmespath import exceptions, functions
 
-from planner.engine.filters import Misleading, to_jmespath
+from planner.engine.alike import Pattern, example_of, pattern_of
+from planner.engine.filters import Misleading, to_jmespath, tokens_in
 from planner.engine.problems import did_you_mean, shorten
 
 MAX_EXPRESSION_LENGTH = 1000
@@ -70,12 +72,13 @@ class _Functions(functions.Functions):
 @dataclass(slots=True)
 class Expression:
     text: str
-    compiled: Any
-    """None for a plain path."""
     reads: tuple[tuple[str, str | None], ...]
     """Each root that it reads, with the first field taken from it."""
     may_read: tuple[str, ...]
     """Names in a filter that are roots, unless the element has a field of that name."""
+    is_path: bool = False
+    compiled: Any = None
+    """Left for the first evaluation, which validation seldom needs."""
 
     def __str__(self) -> str:
         return _shown(self.text)
@@ -85,8 +88,10 @@ class Expression:
         return {root for root, _ in self.reads} | set(self.may_read)
 
     def evaluate(self, scope: dict[str, Any]) -> Any:
-        if self.compiled is None:
+        if self.is_path:
             return _follow(self.text, scope)
+        if self.compiled is None:
+            self.compiled = _compile(self.text, tokens_in(self.text)).compiled
         try:
             return self.compiled.search(scope, jmespath.Options(custom_functions=_Functions(scope)))
         except exceptions.JMESPathTypeError as error:
@@ -102,8 +107,26 @@ def parse_expression(text: str) -> Expression:
     if len(text) > MAX_EXPRESSION_LENGTH:
         raise BadReference(f"A reference may hold at most {MAX_EXPRESSION_LENGTH:,} characters.")
     if path := _PATH.fullmatch(text):
-        return Expression(text, None, ((path[1], path[2]),), ())
-    return _compile(text)
+        return Expression(text, ((path[1], path[2]),), (), is_path=True)
+    tokens = tokens_in(text)
+    if not (sound := _sound_example(pattern_of(tokens))):
+        return _compile(text, tokens)
+    example, positions = sound
+
+    def own(name: Any) -> Any:
+        return tokens[positions[name]] if name in positions else name
+
+    reads = tuple([(own(root), own(field)) for root, field in example.reads])
+    return Expression(text, reads, tuple(map(own, example.may_read)))
+
+
+@lru_cache(maxsize=512)
+def _sound_example(pattern: Pattern) -> tuple[Expression, dict[str, int]] | None:
+    """None also for a mistake, whose message must quote the expression itself."""
+    with suppress(BadReference):
+        if example := example_of(pattern):
+            return _compile("", example[0]), example[1]
+    return None
 
 
 def _follow(path: str, value: Any) -> Any:
@@ -117,11 +140,11 @@ def _follow(path: str, value: Any) -> Any:
     return value
 
 
-def _compile(text: str) -> Expression:
+def _compile(text: str, tokens: list[str]) -> Expression:
     try:
-        compiled = jmespath.compile(to_jmespath(text))
+        compiled = jmespath.compile(to_jmespath(tokens))
         tree: Any = compiled.parsed
-        nodes = list(_nodes(tree))
+        nodes = _nodes(tree, [])
         calls = [node for node in nodes if node["type"] == "function_expression"]
         reads = (*_reads(tree), *_reads_in_filters(nodes))
         _require_json_result(nodes)
@@ -136,7 +159,7 @@ def _compile(text: str) -> Expression:
     if any(not root for root, _ in reads):
         raise BadReference(f"{_shown(text)} must start with a branch id, params, window or item.")
     outer = (call["children"][1].get("value") for call in calls if call["value"] == "outer")
-    return Expression(text, compiled, reads, tuple(map(str, outer)))
+    return Expression(text, reads, tuple(map(str, outer)), compiled=compiled)
 
 
 def _shown(text: str) -> str:
@@ -194,11 +217,12 @@ def _reads_in_filters(nodes: list[Any]) -> Iterator[tuple[str, str | None]]:
             yield str(node["children"][0].get("value")), fields.get(id(node)) or None
 
 
-def _nodes(tree: Any) -> Iterator[Any]:
-    if isinstance(tree, dict):
-        yield tree
-        for child in tree["children"]:
-            yield from _nodes(child)
+def _nodes(tree: Any, found: list[Any]) -> list[Any]:
+    found.append(tree)
+    for child in tree["children"]:
+        if isinstance(child, dict):
+            _nodes(child, found)
+    return found
 
 
 def _reads(tree: Any) -> Iterator[tuple[str, str | None]]:

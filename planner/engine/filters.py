@@ -7,6 +7,8 @@ so the filter would silently match nothing.
 import json
 import re
 
+from planner.engine.problems import shorten
+
 BRANCH_FIELDS = ("data", "status", "summary")
 BUILT_IN_ROOTS = ("params", "window", "item")
 
@@ -18,14 +20,22 @@ _TOKEN = re.compile(
 _COMPARATORS = ("==", "!=", "<", "<=", ">", ">=")
 _MATCHING_FUNCTIONS = ("contains", "starts_with", "ends_with")
 _CONSTANTS = {"true": "true", "false": "false", "null": "null", "none": "null"}
+MEANINGFUL_WORDS = (*BRANCH_FIELDS, *BUILT_IN_ROOTS, *_CONSTANTS)
+"""Any other name, but for a function's, is rewritten like every other."""
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_WORD = re.compile(r'[\w"]|-\d')
 
 
 class Misleading(Exception):
     """Valid JMESPath that does not mean what it seems to. The message gives the right spelling."""
 
 
-def to_jmespath(expression: str) -> str:
-    tokens = ["", *_TOKEN.findall(expression), "", "", ""]
+def tokens_in(expression: str) -> list[str]:
+    return _TOKEN.findall(expression)
+
+
+def to_jmespath(written: list[str]) -> str:
+    tokens = ["", *written, "", "", ""]
     enclosing: list[str] = []
     rewritten = []
     for index in range(1, len(tokens) - 3):
@@ -44,7 +54,7 @@ def to_jmespath(expression: str) -> str:
         )
         _refuse_traps(before, token, after, in_filter=function == "[?")
         field = second if after == "." else None
-        if after == "(" or not re.match(r'[\w"]|-\d', token):
+        if after == "(" or not _WORD.match(token):
             rewritten.append(token)
         elif before == "." or after == ":":
             rewritten.append(token if _is_number(token) and before != "." else _name(token))
@@ -65,10 +75,12 @@ def to_jmespath(expression: str) -> str:
 
 def _refuse_traps(before: str, token: str, after: str, *, in_filter: bool) -> None:
     if before == "!" and token != "(" and after in (".", "[", *_COMPARATORS):
-        raise Misleading(f"'!' would apply to {token} alone; write !({token}{after}…).")
+        shown = shorten(token, 100)
+        raise Misleading(f"'!' would apply to {shown} alone; write !({shown}{after}…).")
     is_literal = token[0] in "'`" or _is_number(token) or (token[0] == '"' and before == "||")
     if in_filter and is_literal and before in ("[?", "||", "&&") and after in ("]", "||", "&&"):
-        raise Misleading(f"{token} alone is no condition; write each in full, as field=={token}.")
+        shown = shorten(token, 100)
+        raise Misleading(f"{shown} alone is no condition; write each in full, as field=={shown}.")
 
 
 def _literal(quoted: str) -> str:
@@ -101,7 +113,7 @@ def _may_be_root(token: str, field: str | None) -> bool:
 
 
 def _is_number(token: str) -> bool:
-    return re.fullmatch(r"-?\d+(\.\d+)?", token) is not None
+    return _NUMBER.fullmatch(token) is not None
 
 
 def _name(token: str) -> str:

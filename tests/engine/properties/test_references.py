@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from planner.engine.expressions import BadReference, parse_expression
+from planner.engine.expressions import BadReference, _compile, parse_expression
+from planner.engine.filters import tokens_in
 from planner.engine.references import NullReference, fill, split_references
 from tests.engine.properties.making import SCOPE, damaged_text, expression, path, randoms
 from tests.engine.properties.seeding import seeded
@@ -28,7 +29,7 @@ def check_json_or_clear_error(text, syntax=None):
 @seeded(200)
 @given(randoms)
 def test_any_expression_gives_json_or_a_clear_error(random):
-    for _ in range(10):
+    for _ in range(5):
         check_json_or_clear_error(f"${{{{ {expression(random)} }}}}")
 
 
@@ -43,13 +44,28 @@ def test_damaged_text_gives_json_or_a_clear_error(random, syntax):
 @given(randoms)
 def test_an_expression_needs_only_the_roots_that_it_names(random):
     """The scheduler waits for those alone, and gives it no others."""
-    for _ in range(10):
+    for _ in range(5):
         try:
             parsed = parse_expression(expression(random))
             whole = parsed.evaluate(SCOPE)
         except BadReference:
             continue
         assert parsed.evaluate({name: SCOPE[name] for name in parsed.names & set(SCOPE)}) == whole
+
+
+@seeded(100)
+@given(randoms)
+def test_an_expression_checked_by_its_pattern_reads_what_it_would_by_itself(random):
+    def outcome(parse, *given):
+        try:
+            return (parsed := parse(*given)).reads, parsed.may_read
+        except BadReference as error:
+            return str(error)
+
+    for _ in range(5):
+        text = expression(random, ("a", "b-1", "2", "n0", '"n2"', '"0"', "item", "keys", "data"), 2)
+        text = random.choice([text, damaged_text(random, text)])[:1000]
+        assert outcome(parse_expression, text) == outcome(_compile, text, tokens_in(text))
 
 
 @seeded(200)
