@@ -16,7 +16,7 @@ from planner.agent.settings import AgentSettings, ModelSettings
 from planner.analysis.source import ANALYSIS
 from planner.config.alerts import AlertRule, Notification
 from planner.config.oidc import OidcSettings
-from planner.config.playbooks import playbooks_in
+from planner.config.playbooks import playbooks_in, read_to_limit
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.engine.document import Document, Location, read_document
 from planner.engine.limits import Limits
@@ -78,7 +78,7 @@ class Config:
 def read_config(path: Path) -> Config:
     """A file that does not exist is an empty configuration."""
     try:
-        document = read_document(path.read_bytes() if path.exists() else b"")
+        document = read_document(read_to_limit(path) if path.exists() else b"")
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
     except Refused as refused:

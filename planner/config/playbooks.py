@@ -28,7 +28,12 @@ def playbook_paths(folder: Path | None) -> dict[str, Path]:
 
 def read_plan_file(path: Path) -> Document:
     try:
-        with path.open("rb") as file:
-            return read_document(file.read(MAX_PLAN_BYTES + 1))
+        return read_document(read_to_limit(path))
     except OSError as error:
         raise Refused(Problem("invalid_plan", f"Cannot read {path}: {error.strerror}.")) from None
+
+
+def read_to_limit(path: Path) -> bytes:
+    """Just enough of a file that is too large to have it refused."""
+    with path.open("rb") as file:
+        return file.read(MAX_PLAN_BYTES + 1)

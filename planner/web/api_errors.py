@@ -9,12 +9,11 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 
 from planner.engine.problems import Problem, Refused, quoted
 from planner.engine.requests import NotNow
+from planner.engine.yaml_values import TOO_DEEP
 from planner.intake.submitting import RETRY_AFTER_SECONDS, QueueFull
 from planner.store.accounts import AccessEnded
 from planner.tools.redaction import redact_text
-from planner.web.errors import api_error, why_unauthorized
-
-_TOO_LARGE = Problem("too_large", "The request is too large; a plan may be at most 1 MiB.")
+from planner.web.errors import BODY_TOO_LARGE, api_error, why_unauthorized
 
 
 def explain_errors(api: NinjaAPI) -> None:
@@ -52,7 +51,9 @@ def _problems(error: Exception) -> list[Problem]:
     if isinstance(error, ValidationError):
         return list(map(_problem, error.errors[:20]))
     if isinstance(error, RequestDataTooBig) or isinstance(error.__cause__, RequestDataTooBig):
-        return [_TOO_LARGE]
+        return [Problem("too_large", BODY_TOO_LARGE)]
+    if isinstance(error.__cause__, RecursionError):
+        return [Problem("too_deep", TOO_DEEP)]
     return [Problem("syntax", f"The request's body is not valid JSON: {error.__cause__}")]
 
 

@@ -8,6 +8,7 @@ from django.db import Error
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+BODY_TOO_LARGE = "The request is over the limit of 8 MiB; a plan may be at most 1 MiB."
 _CODES = {400: "bad_request", 403: "forbidden", 404: "not_found", 503: "unavailable"}
 
 
@@ -35,7 +36,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
         message = "This server does not answer to that name. Set EVIDENCE_URL to its address."
     elif isinstance(exception, RequestDataTooBig):
-        message = "A plan may be at most 1 MiB."
+        message = BODY_TOO_LARGE
     return error_page(request, 400, "Bad request", message)
 
 

@@ -11,6 +11,10 @@ _POLICY = (
 
 class ProtectiveHeaders(MiddlewareMixin):
     def process_response(self, _: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
-        response.headers.setdefault("Content-Security-Policy", _POLICY)
-        response.headers.setdefault("Cache-Control", "no-store")
+        protect(response)
         return response
+
+
+def protect(response: HttpResponseBase) -> None:
+    response.headers.setdefault("Content-Security-Policy", _POLICY)
+    response.headers.setdefault("Cache-Control", "no-store")

@@ -92,7 +92,7 @@ def test_a_bad_body_is_refused_with_its_cause(api):
         ("", "invalid_plan", "the request"),
         ('{"plan": ', "syntax", "not valid JSON"),
         (b'{"plan": "\xff"}', "syntax", "not valid JSON"),
-        ("[" * 100_000, "syntax", "not valid JSON"),
+        ("[" * 100_000, "too_deep", "64 deep"),
         ({"plan": "#" * 2**20 + "\n"}, "too_large", "1 MiB"),
         ({"plan": "#" * 9 * 2**20}, "too_large", "1 MiB"),
     ]

@@ -3,8 +3,6 @@ from argparse import ArgumentParser
 from contextlib import ExitStack
 from typing import Any
 
-from daphne.endpoints import build_endpoint_description_strings
-from daphne.server import Server
 from django.conf import settings
 from django.core.management.base import CommandError
 from django.utils.module_loading import import_string
@@ -14,17 +12,10 @@ from planner.intake.addresses import remember_address, sign_in_link, site_url
 from planner.intake.sample import revive_sample
 from planner.intake.setup import watched_setup, write_starter_configuration
 from planner.management import base
+from planner.management.server import Server
 from planner.store import accounts, sealing
 from planner.worker.loop import Worker
 from planner.worker.thread import working
-
-
-class _Server(Server):  # type: ignore[misc]
-    failure: str | None = None
-
-    def listen_error(self, failure: Any) -> None:
-        self.failure = str(getattr(failure.value, "socketError", failure.value))
-        self.stop()
 
 
 class Command(base.Command):
@@ -56,11 +47,7 @@ class Command(base.Command):
                     stack.enter_context(working(Worker(setups)))
                 self._announce(f"http://{name}:{server.listening_addresses[0][1]}")
 
-            server = _Server(
-                import_string("evidence_site.asgi.application"),
-                build_endpoint_description_strings(host=host, port=port),
-                ready_callable=ready,
-            )
+            server = Server(import_string("evidence_site.asgi.application"), host, port, ready)
             server.run()
         if server.failure:
             reason = server.failure.rstrip(".")

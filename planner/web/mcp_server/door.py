@@ -13,12 +13,13 @@ from planner.store import accounts
 from planner.web.errors import api_error, why_unauthorized
 from planner.web.watching import readers
 
+PATHS = ("/mcp", "/mcp/")
 Application = Callable[[Any, Any, Any], Awaitable[None]]
 
 
 def with_mcp(pages: Application) -> Application:
     async def route(scope: Any, receive: Any, send: Any) -> None:
-        await (_admit if scope["path"] in ("/mcp", "/mcp/") else pages)(scope, receive, send)
+        await (_admit if scope["path"] in PATHS else pages)(scope, receive, send)
 
     return route
 

@@ -1,0 +1,62 @@
+"""The real server refuses what is too large without waiting for the rest of it."""
+
+import json
+
+import pytest
+
+from tests.support.installation import Installation
+from tests.support.plans import branch, plan
+from tests.support.raw_http import blanks, chunked, request, socket_message
+
+LIMIT = 8 * 2**20
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site = Installation(tmp_path_factory.mktemp("large") / "home")
+    site.configure()
+    site.serve("--no-worker")
+    yield site
+    site.close()
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"), [("/api/turns", 422), ("/mcp", 413), ("/turns/new", 400)]
+)
+def test_a_body_is_refused_before_any_of_it_is_sent(site, path, expected):
+    status, text = request(site.url, f"POST {path}", {"Content-Length": LIMIT + 1})
+    assert (status, "limit of 8 MiB" in text) == (expected, True)
+
+
+def test_chunks_are_refused_before_the_last_one(site):
+    unfinished = list(chunked(blanks(LIMIT + 1)))[:-1]
+    status, text = request(
+        site.url, "POST /api/turns", {"Transfer-Encoding": "chunked"}, unfinished
+    )
+    assert (status, json.loads(text)["errors"][0]["code"]) == (422, "too_large")
+
+
+def test_a_client_that_reads_only_after_sending_gets_the_reason_and_can_go_on(site):
+    reply = site.api.post("/api/turns", content=b" " * 3 * LIMIT)
+    assert reply.json()["errors"][0]["code"] == "too_large"
+    assert site.api.get("/api/turns").status_code == 200
+
+
+@pytest.mark.parametrize("in_chunks", [False, True])
+def test_a_body_of_exactly_the_limit_is_accepted(site, in_chunks):
+    body = json.dumps({"plan": plan(branch("a"))}).encode().rjust(LIMIT)
+    assert site.api.post("/api/turns", content=iter([body]) if in_chunks else body).is_success
+
+
+@pytest.mark.parametrize("lengths", [[20_000], [9000, 9000]])
+def test_long_headers_are_refused_with_the_reason(site, lengths):
+    headers = {f"X-{index}": "a" * length for index, length in enumerate(lengths)}
+    status, text = request(site.url, "GET /healthz", headers)
+    assert (status, "16,384 bytes" in text) == (431, True)
+
+
+def test_a_long_message_closes_a_socket_with_the_reason(site):
+    turn = site.submit(plan(branch("a")))
+    cookie = f"evidence_session={site.api.get(site.sign_in_link()).cookies['evidence_session']}"
+    code, reason = socket_message(site.url, f"/ws/turns/{turn}", cookie, 2**30)
+    assert (code, "limit of 1048576" in reason) == (1009, True)
