@@ -1,5 +1,7 @@
 """Brings the database up to date, so that no command needs a separate step."""
 
+from pathlib import Path
+
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
@@ -8,12 +10,16 @@ from django.db.migrations.executor import MigrationExecutor
 
 from planner.store import locks
 
+NEW_SQLITE = Path(__file__).with_name("new_sqlite.sql")
 _OUR_TABLES = ("auth_", "django_", "planner_", "procrastinate_")
 
 
 def migrate_if_needed() -> None:
     # Processes that start together on an empty database must not both create the tables.
     with locks.alone("migrate"):
+        if connection.vendor == "sqlite" and not connection.introspection.table_names():
+            with connection.wrap_database_errors:  # migrating would take a third of a first start
+                connection.connection.executescript(f"BEGIN; {NEW_SQLITE.read_text()} COMMIT;")
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             _refuse_another_programs_database()
