@@ -7,7 +7,8 @@ const TEXT_IS_LEGIBLE = 0.4;
 const DRAG_PIXELS = 5;
 const ARROWS = { ArrowLeft: [-80, 0], ArrowRight: [80, 0], ArrowUp: [0, -80], ArrowDown: [0, 80] };
 
-export function camera(frame) {
+// `onMove` is told which part of the drawing is in sight, in the drawing's own units.
+export function camera(frame, onMove) {
   const drawing = () => frame.querySelector("svg");
   const pointers = new Map();
   let scale = null;
@@ -28,7 +29,16 @@ export function camera(frame) {
     svg.style.height = `${svg.viewBox.baseVal.height * scale}px`;
     frame.classList.toggle("far", scale < TEXT_IS_LEGIBLE);
     frame.classList.toggle("tall", frame.scrollHeight > frame.clientHeight + 1);
+    moved();
   }
+
+  function moved() {
+    if (!scale) return;
+    const [left, top, width, height] = [frame.scrollLeft, frame.scrollTop, frame.clientWidth, frame.clientHeight].map((length) => length / scale);
+    onMove({ left, top, right: left + width, bottom: top + height });
+  }
+  frame.addEventListener("scroll", moved);
+  new ResizeObserver(moved).observe(frame);
 
   function zoom(factor, x, y) {
     if (!drawing()) return;

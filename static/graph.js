@@ -4,8 +4,9 @@ import { camera } from "./graph-camera.js";
 import { replace } from "./replace.js";
 
 const frame = document.getElementById("graph");
-export const lens = camera(frame);
-let nodes, edges, painted;
+export const lens = camera(frame, letter);
+const AHEAD = 300; // more than a box, so that one has its text before it comes into sight
+let nodes, edges, painted, corners;
 
 const groupOf = (path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 export const paths = () => [...nodes.keys()];
@@ -15,6 +16,7 @@ export const reveal = (path) => lens.reveal(nodes.get(path) ?? (path ? null : no
 function index() {
   nodes = new Map([...frame.querySelectorAll(".node")].map((node) => [node.dataset.branch, node]));
   painted = new Map();
+  corners = [...frame.querySelectorAll(".large .node")].map((node) => [node, ...node.getAttribute("transform").match(/\d+/g).map(Number)]);
   const all = paths();
   const named = (numbers) => numbers.split(" ").map((number) => all[number]);
   edges = [...frame.querySelectorAll(".edge")].map((line) => ({
@@ -23,6 +25,17 @@ function index() {
     to: named(line.dataset.to),
     isMember: line.classList.contains("member"),
   }));
+}
+
+function letter({ left, top, right, bottom }) {
+  for (const [node, x, y] of corners) {
+    node.classList.toggle("in-sight", x > left - AHEAD && x < right + AHEAD && y > top - AHEAD && y < bottom + AHEAD);
+  }
+}
+
+// Setting what is already there would still have the browser style and lay it out again.
+function set(target, key, value) {
+  if ((target[key] ?? "") !== value) target[key] = value;
 }
 
 // A new layout moves every node, so the one last touched is put back where it was.
@@ -43,10 +56,10 @@ export function paint({ nodes: rows, critical }) {
     node.classList.toggle("critical", path in critical);
     if (painted.get(path) === row) continue;
     painted.set(path, row);
-    node.dataset.status = row.status;
+    set(node.dataset, "status", row.status);
     node.classList.toggle("unused", row.excused);
-    node.querySelector(".icon").textContent = row.icon;
-    node.querySelector(".line").textContent = row.line;
+    set(node.querySelector(".icon"), "textContent", row.icon);
+    set(node.querySelector(".line"), "textContent", row.line);
   }
   for (const { line, from, to } of edges) {
     line.classList.toggle("critical", to.some((path) => path in critical && from.includes(critical[path])));
@@ -80,8 +93,8 @@ export function highlight(selected) {
   const before = isDrawn ? reach(selected, "to", "from") : new Set();
   const after = isDrawn ? reach(selected, "from", "to") : new Set();
   const kinOf = (it) => (it === selected ? "self" : before.has(it) ? "ancestor" : after.has(it) ? "dependant" : isDrawn ? "none" : "");
-  for (const [path, node] of nodes) node.dataset.kin = kinOf(path);
-  for (const edge of edges) edge.line.dataset.kin = kinOf(edge);
+  for (const [path, node] of nodes) set(node.dataset, "kin", kinOf(path));
+  for (const edge of edges) set(edge.line.dataset, "kin", kinOf(edge));
 }
 
 index();

@@ -19,7 +19,8 @@ let selected = panel.querySelector("[data-panel]")?.dataset.panel;
 let loading = null;
 let panelIsStale = false;
 let panelHtml = null;
-let held = null;
+let pending = null;
+let isPressed = false;
 
 function say(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
@@ -84,14 +85,26 @@ function apply(update) {
   refreshPanel();
 }
 
+// Updates that arrive while the browser is busy are drawn as one, so it never falls behind.
+function postpone(update) {
+  const both = (key) => ({ [key]: { ...pending?.[key], ...update[key] } });
+  pending = { ...pending, ...update, ...both("nodes"), ...both("regions") };
+}
+
+function applyPending() {
+  if (!pending || isPressed) return;
+  const update = pending;
+  pending = null;
+  apply(update);
+}
+
 // An element that is replaced between press and release gets no click, so updates wait a moment.
 function release() {
-  const updates = held ?? [];
-  held = null;
-  updates.forEach(apply);
+  isPressed = false;
+  applyPending();
 }
 document.addEventListener("pointerdown", () => {
-  held ??= [];
+  isPressed = true;
   const timer = setTimeout(release, 1000);
   const onRelease = () => (clearTimeout(timer), setTimeout(release));
   document.addEventListener("pointerup", onRelease, { once: true });
@@ -110,7 +123,7 @@ const socket =
   view.live &&
   connect({
     url: socketUrl,
-    onMessage: (update) => (held ? held.push(update) : apply(update)),
+    onMessage: (update) => (postpone(update), setTimeout(applyPending)),
     onState: (state) => say("connection", CONNECTION[state]),
   });
 

@@ -27,7 +27,7 @@ window.heard = new Promise((resolve) => {
   window.WebSocket = class extends WebSocket {
     constructor(url) {
       super(url);
-      this.addEventListener("message", () => setTimeout(resolve));
+      this.addEventListener("message", () => setTimeout(() => setTimeout(resolve)));
     }
   };
 });

@@ -18,6 +18,8 @@ from planner.render.layout import HEIGHT, WIDTH, Shape, lay_out
 MOST_ARROWS = 10_000
 MOST_DASHED_ARROWS = 100
 """Dashes along many long lines take a browser seconds to paint."""
+MOST_LETTERED_AT_ONCE = 150
+"""Text is most of a browser's work, so beyond this a turn's page letters only what is in sight."""
 
 ABSENT = "*"
 """Among the opened groups, it asks for the branches that have no source too."""
@@ -115,7 +117,9 @@ class Sketch:
                 "".join(_FRAME.format(*frame) for frame in layout.frames),
                 "".join(_ARROW.format(*line) for line in lines),
                 "".join(f'<g transform="translate({x} {y})" {box}</g>' for (x, y), box in boxes),
-                "graph crowded" if len(lines) > MOST_DASHED_ARROWS else "graph",
+                "graph"
+                + " crowded" * (len(lines) > MOST_DASHED_ARROWS)
+                + " large" * (len(self._boxes) > MOST_LETTERED_AT_ONCE),
             )
         )
 

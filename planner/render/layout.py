@@ -48,7 +48,7 @@ class Layout:
 
 
 def lay_out(shape: Shape) -> Layout:
-    """Those who ask for one shape at once wait for the first, as when a playbook runs many times."""
+    """Those who ask for one shape at once wait for the first, as in a storm of alerts."""
     with _under_way.setdefault(shape, threading.Lock()):
         return _lay_out(shape)
 
