@@ -1,5 +1,7 @@
 """The `evidence-planner` command, which is also `manage.py`."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -15,6 +17,7 @@ INTERRUPTED = 130
 
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "evidence_site.settings"
+    atexit.register(gc.freeze)  # or the interpreter walks every object on its way out
     try:
         if sys.argv[1:] in ([], ["help"], ["--help"], ["-h"]):
             print(_overview())

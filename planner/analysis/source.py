@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from planner.analysis import patterns, shifts, timeline
 from planner.tools import Source, SourceSettings
 from planner.tools.contract import Tool
 from planner.tools.declaration import tools_of
@@ -16,6 +15,8 @@ class AnalysisSource(Source[SourceSettings]):
 
     @cached_property
     def _tools(self) -> dict[str, Tool]:
+        from planner.analysis import patterns, shifts, timeline  # most commands never need them
+
         return tools_of(patterns) | tools_of(shifts) | tools_of(timeline)
 
 

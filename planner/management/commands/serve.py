@@ -1,3 +1,4 @@
+import gc
 import socket
 from argparse import ArgumentParser
 from contextlib import ExitStack
@@ -27,6 +28,9 @@ class Command(base.Command):
         parser.add_argument("--no-worker", action="store_true")
 
     def handle(self, host: str, port: int, no_worker: bool, **options: Any) -> None:
+        application = import_string("evidence_site.asgi.application")
+        # The program itself need not be walked by each collection. Sources must be, to be closed.
+        gc.freeze()
         try:
             write_starter_configuration()
         except OSError as error:
@@ -47,7 +51,7 @@ class Command(base.Command):
                     stack.enter_context(working(Worker(setups)))
                 self._announce(f"http://{name}:{server.listening_addresses[0][1]}")
 
-            server = Server(import_string("evidence_site.asgi.application"), host, port, ready)
+            server = Server(application, host, port, ready)
             server.run()
         if server.failure:
             reason = server.failure.rstrip(".")
