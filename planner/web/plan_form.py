@@ -5,6 +5,7 @@ import secrets
 import shutil
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from django.conf import settings
@@ -16,7 +17,7 @@ from django.views.decorators.http import require_http_methods, require_POST
 from django_htmx.middleware import HtmxDetails
 
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
-from planner.engine.document import read_document
+from planner.engine.document import Document, read_document
 from planner.engine.encoding import digest
 from planner.engine.limits import MAX_PLAN_BYTES
 from planner.engine.problems import Problem, Refused
@@ -55,6 +56,10 @@ class Draft:
         # A browser sends each line end as CRLF, which would count double against the limit.
         return self.plan.replace("\r\n", "\n")
 
+    @cached_property
+    def document(self) -> Document:
+        return read_document(self.text)
+
     @property
     def chosen_sources(self) -> dict[str, str]:
         return {k: as_text(v) for k, v in read_pairs(self.sources.splitlines()).items()}
@@ -64,7 +69,7 @@ class Draft:
             workspace=self.workspace,
             actor=user_of(request).username,
             origin="form",
-            plan=read_document(self.text),
+            plan=self.document,
             question=self.question or None,
             params=read_pairs(self.params.splitlines()),
             sources=self.chosen_sources,
@@ -171,7 +176,10 @@ def _previewed(request: HttpRequest, draft: Draft) -> dict[str, Any]:
 
 
 def _outline(draft: Draft) -> dict[str, Any]:
-    return outline_of(draft.text, watched_setup().latest.limits.max_branches)
+    try:
+        return outline_of(draft.document, watched_setup().latest.limits.max_branches)
+    except Refused as refused:
+        return {"unreadable": refused.problems[0]}
 
 
 def _choices(draft: Draft) -> dict[str, Any]:

@@ -2,18 +2,15 @@
 
 from typing import Any
 
-from planner.engine.document import read_document
-from planner.engine.problems import Refused, listed
+from planner.engine.document import Document
+from planner.engine.problems import listed
 from planner.engine.scalars import as_text
 from planner.web.builder.callees import KINDS
 from planner.web.builder.plans import branches_of, id_of, plan_of, prerequisites, window_text
 
 
-def outline_of(text: str, most: int) -> dict[str, Any]:
-    try:
-        plan = plan_of(read_document(text))
-    except Refused as refused:
-        return {"unreadable": refused.problems[0]}
+def outline_of(document: Document, most: int) -> dict[str, Any]:
+    plan = plan_of(document)
     rows = [
         {
             "id": id_of(branch),
