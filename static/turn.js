@@ -2,7 +2,7 @@
 
 import { forgetDraftOf } from "./ask.js";
 import { connect } from "./connection.js";
-import { replace } from "./replace.js";
+import { replace, replaceLists } from "./replace.js";
 import { showProposal } from "./review.js";
 import * as views from "./turn-views.js";
 
@@ -10,6 +10,7 @@ const byId = (id) => document.getElementById(id);
 const view = JSON.parse(byId("view").textContent);
 const opened = new Set(view.open);
 const panel = byId("panel");
+const SUMMARY_REST_MS = 500;
 const CONNECTION = {
   live: "",
   lost: "The connection is lost, so this page may be out of date. Reconnecting…",
@@ -21,6 +22,8 @@ let panelIsStale = false;
 let panelHtml = null;
 let pending = null;
 let isPressed = false;
+let summary = null;
+let summaryRests = null;
 
 function say(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
@@ -72,6 +75,16 @@ function refreshPanel() {
   else if (selected && !panelIsFinal()) loadPanel();
 }
 
+// A busy turn would rewrite these lists faster than anyone reads, and hold up the graph.
+function showSummary() {
+  clearTimeout(summaryRests);
+  summaryRests = summary && setTimeout(showSummary, SUMMARY_REST_MS);
+  if (!summary || isPressed) return;
+  replaceLists(byId("summary"), summary);
+  summary = null;
+  markSelection();
+}
+
 function apply(update) {
   if ("notice" in update) say("notice", update.notice);
   if (!("seq" in update)) return;
@@ -79,8 +92,10 @@ function apply(update) {
   views.update(update);
   for (const [id, html] of Object.entries(update.regions)) {
     if (id === "proposal") showProposal(html);
+    else if (id === "summary") summary = html;
     else replace(byId(id), html);
   }
+  if (update.clock.finished || !summaryRests) showSummary();
   markSelection();
   refreshPanel();
 }
