@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 import yaml
 
-from benchmarks.refusals.plans import ECHO, FULL, MIB, PAST_A_LIMIT, listing
+from benchmarks.refusals.plans import ECHO, FULL, LAST_OF_UNLIKE, MIB, PAST_A_LIMIT, listing
 from benchmarks.site import Site
 from tests.support.raw_http import blanks, chunked, request, socket_message
 
@@ -97,6 +97,8 @@ def plans(client: Client) -> Iterator[Case]:
     for name, text in FULL:
         plan = yaml.load(text, yaml.CSafeLoader)
         yield Case(f"Full plan, JSON: {name}", 422, "0 to 10", [client.turn(plan=plan)])
+    sends = [client.turn(plan=LAST_OF_UNLIKE)]
+    yield Case("Full plan: the last of 30,000 unlike is wrong", 422, "copy its input", sends)
     lists = [[1] * n for n in (MIB // 2, 4_000_000)]
     yield Case("Plan as an object, 1 MiB", 422, "1 MiB", [client.turn(plan=v) for v in lists])
     sends = [client.turn(plan=SMALL, params={"a": value}) for value in lists]

@@ -21,7 +21,11 @@ def then_too_many_retries(value: str) -> str:
 
 
 def _references(expressions: Iterable[str]) -> str:
-    return then_too_many_retries("[" + ",".join(f'"${{{{ {e} }}}}"' for e in expressions) + "]")
+    return then_too_many_retries(_quoted(expressions))
+
+
+def _quoted(expressions: Iterable[str]) -> str:
+    return "[" + ",".join(f'"${{{{ {expression} }}}}"' for expression in expressions) + "]"
 
 
 def _each_unlike_the_rest(count: int) -> Iterable[str]:
@@ -96,3 +100,8 @@ FULL: list[tuple[str, str]] = [
     ("28,000 like filters", _references(f"b0.data[?x=={n}].y|[0]" for n in range(28_000))),
     ("30,000 unlike expressions", _references(_each_unlike_the_rest(30_000))),
 ]
+
+# Only JMESPath can find this one, after it has parsed all the others.
+LAST_OF_UNLIKE = listing(
+    [ECHO, echoing(_quoted([*_each_unlike_the_rest(30_000), "b0.data" + "|[@,@]" * 10]))]
+)

@@ -76,12 +76,17 @@ class Expression:
     """Each root that it reads, with the first field taken from it."""
     may_read: tuple[str, ...]
     """Names in a filter that are roots, unless the element has a field of that name."""
-    is_path: bool = False
+    pattern: Pattern = ()
+    """The same for expressions that were checked as one. Empty for a plain path."""
     compiled: Any = None
     """Left for the first evaluation, which validation seldom needs."""
 
     def __str__(self) -> str:
         return _shown(self.text)
+
+    @property
+    def is_path(self) -> bool:
+        return not self.pattern
 
     @property
     def names(self) -> set[str]:
@@ -107,7 +112,7 @@ def parse_expression(text: str) -> Expression:
     if len(text) > MAX_EXPRESSION_LENGTH:
         raise BadReference(f"A reference may hold at most {MAX_EXPRESSION_LENGTH:,} characters.")
     if path := _PATH.fullmatch(text):
-        return Expression(text, ((path[1], path[2]),), (), is_path=True)
+        return Expression(text, ((path[1], path[2]),), ())
     tokens = tokens_in(text)
     if not (sound := _sound_example(pattern_of(tokens))):
         return _compile(text, tokens)
@@ -117,7 +122,7 @@ def parse_expression(text: str) -> Expression:
         return tokens[positions[name]] if name in positions else name
 
     reads = tuple([(own(root), own(field)) for root, field in example.reads])
-    return Expression(text, reads, tuple(map(own, example.may_read)))
+    return Expression(text, reads, tuple(map(own, example.may_read)), example.pattern)
 
 
 @lru_cache(maxsize=512)
@@ -159,7 +164,7 @@ def _compile(text: str, tokens: list[str]) -> Expression:
     if any(not root for root, _ in reads):
         raise BadReference(f"{_shown(text)} must start with a branch id, params, window or item.")
     outer = (call["children"][1].get("value") for call in calls if call["value"] == "outer")
-    return Expression(text, reads, tuple(map(str, outer)), compiled=compiled)
+    return Expression(text, reads, tuple(map(str, outer)), tuple(tokens), compiled)
 
 
 def _shown(text: str) -> str:

@@ -23,7 +23,9 @@ class NullReference(Exception):
         self.expression = expression
 
 
-def split_references(text: str) -> list[str | Expression]:
+def split_references(
+    text: str, parse: Callable[[str], Expression] = parse_expression
+) -> list[str | Expression]:
     """Text and references in order. A lone reference loses the blanks around it."""
     parts: list[str | Expression] = []
     position = 0
@@ -31,7 +33,7 @@ def split_references(text: str) -> list[str | Expression]:
         if len(parts) >= 2 * MAX_REFERENCES_IN_TEXT:
             raise BadReference(f"One value may hold at most {MAX_REFERENCES_IN_TEXT} references.")
         end = _closing(text, start + 3)
-        parts += [text[position:start], parse_expression(text[start + 3 : end].strip())]
+        parts += [text[position:start], parse(text[start + 3 : end].strip())]
         position = end + 2
     parts.append(text[position:])
     if len(parts) == 3 and not f"{parts[0]}{parts[2]}".strip():

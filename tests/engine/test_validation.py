@@ -3,12 +3,11 @@ from functools import partial
 
 import pytest
 
-from planner.engine import references
 from planner.engine.catalogue import Catalogue
 from planner.engine.document import read_document
 from planner.engine.limits import Limits
 from planner.engine.problems import Refused
-from planner.engine.validation import validate
+from planner.engine.validation import parsing, plans, validate
 from planner.tools.registry import Registered, Registry
 from tests.support.calling import make_source
 
@@ -162,12 +161,30 @@ def test_the_longest_chain_is_accepted():
     assert accept(listing("id: b0, tool: p.echo", *chain)).branches[-1].wave == 1024
 
 
-def test_a_reference_is_parsed_once_however_many_there_are(monkeypatch):
-    parsed, parse = [], references.parse_expression
-    monkeypatch.setattr(references, "parse_expression", lambda t: parsed.append(t) or parse(t))
+@pytest.fixture
+def parsed(monkeypatch):
+    texts, parse = [], parsing.parse_expression
+    monkeypatch.setattr(parsing, "parse_expression", lambda text: texts.append(text) or parse(text))
+    return texts
+
+
+def test_a_reference_is_parsed_once_however_often_it_is_written(parsed):
     written = ", ".join(f"'${{{{ a.data[{n % 50}] }}}}'" for n in range(100))
     accept(listing("id: a, tool: p.echo", f"id: b, tool: p.echo, args: {{value: [{written}]}}"))
     assert len(parsed) == 50
+
+
+def test_many_different_expressions_wait_for_other_errors_and_are_then_all_checked(
+    parsed, monkeypatch
+):
+    monkeypatch.setattr(plans, "QUICK_EFFORT", 25)
+    unlike = [f"id: b{n}, {reading('a.data' + '[]' * n)}" for n in range(1, 10)]
+    text = listing("id: a, tool: p.echo", *unlike)
+    (problem,) = refuse(text + f"- {{id: z, {reading('z' * 1001)}}}")
+    assert ("1,000 characters" in problem.message, len(parsed)) == (True, 4)
+    (problem,) = refuse(text + f"- {{id: z, {reading('gone.data')}}}")
+    assert problem.code == "unknown_dependency"
+    assert accept(text).branches[-1].depends_on == ["a"]
 
 
 def test_a_value_that_is_aliased_keeps_its_references_in_the_plan():

@@ -62,6 +62,8 @@ def _check_arguments(branch: Branch, fields: Fields, scope: Scope, tool: ToolSpe
             known[name], is_whole = scope.filled(fields, value, at, templates, syntax, None)
             if not is_whole:
                 unknown.add(name)
+    if scope.parsed.is_partial:  # a blank that stands for a known value could mislead the tool
+        return
     try:
         tool.bind(copy_of(known))  # a tool's own validator may change what it is given
     except InvalidArguments as error:

@@ -1,5 +1,6 @@
 """Checks a whole plan, and the playbooks inside it."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,8 @@ from planner.engine.validation.expansion import Allowance
 from planner.engine.validation.fields import Fields, TooManyProblems
 from planner.engine.validation.lookup import ToolLookup
 from planner.engine.validation.params import join_params, report_unused
-from planner.engine.validation.scope import UNKNOWN, Parsed, Scope, holds_unknown
+from planner.engine.validation.parsing import QUICK_EFFORT, Parsed
+from planner.engine.validation.scope import UNKNOWN, Scope, holds_unknown
 from planner.engine.windows import Window
 
 PLAN_KEYS = ("question", "window", "params", "max_parallel", "schedule", "timeout", "branches")
@@ -49,17 +51,25 @@ def validate(
     For branches that are added to a running turn: `earlier` gives the id and wave of their
     siblings, `depth` the groups around them, and `calls` how many the turn already has.
     """
+    tools, window = ToolLookup(catalogue), Window(now - timedelta(seconds=DEFAULT_WINDOW), now)
+    caller = _Caller(params or {}, sources or {}, window, earlier or {})
+    # Thousands of different expressions are parsed only once nothing else is wrong.
+    for parsed in (Parsed(QUICK_EFFORT), Parsed(math.inf)):
+        validator = _Validator(catalogue, limits, tools, Allowance(limits, calls), depth, parsed)
+        validated = _check(document, validator, caller)
+        if not parsed.is_partial:
+            break
+    return validated
+
+
+def _check(document: Document, validator: "_Validator", caller: "_Caller") -> Validated:
     problems: list[Problem] = []
-    validator = _Validator(
-        catalogue, limits, ToolLookup(catalogue), Allowance(limits, calls), depth
-    )
-    window = Window(now - timedelta(seconds=DEFAULT_WINDOW), now)
     try:
         fields = _top_of(document, problems)
         validator.allowance.take_playbooks(fields, validator.playbook_if_readable)
-        chosen = validator.choose(fields, sources or {}, {})
-        caller = _Caller(params or {}, chosen, read_window(fields, window), earlier or {})
-        validated = validator.plan(fields, caller)
+        chosen = validator.choose(fields, caller.sources, {})
+        window = read_window(fields, caller.window)
+        validated = validator.plan(fields, replace(caller, sources=chosen, window=window))
     except TooManyProblems:
         pass
     except RecursionError:  # references can build a value far deeper than any that is written
@@ -96,8 +106,8 @@ class _Validator:
     tools: ToolLookup
     allowance: Allowance
     depth: int
+    parsed: Parsed
     documents: dict[str, Document] = field(default_factory=dict)
-    parsed: Parsed = field(default_factory=Parsed)
 
     def plan(self, fields: Fields, caller: _Caller) -> Validated:
         fields.allow_only(PLAN_KEYS)

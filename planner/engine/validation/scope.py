@@ -10,9 +10,10 @@ from planner.engine.encoding import copy_of
 from planner.engine.expressions import BadReference, Expression
 from planner.engine.filters import BRANCH_FIELDS
 from planner.engine.problems import ProblemCode, did_you_mean, listed, quoted, shorten
-from planner.engine.references import NullReference, join_parts, split_references, templates_in
+from planner.engine.references import NullReference, join_parts, templates_in
 from planner.engine.validation.expansion import Allowance
 from planner.engine.validation.fields import Fields
+from planner.engine.validation.parsing import Parsed
 from planner.engine.windows import Window
 
 UNKNOWN: Any = object()
@@ -21,17 +22,6 @@ UNKNOWN: Any = object()
 
 class _NotYetKnown(Exception):
     pass
-
-
-class Parsed(dict[str, list[str | Expression] | BadReference]):
-    """Splits each text once, however many checks, branches and playbooks come to it."""
-
-    def __missing__(self, text: str) -> list[str | Expression] | BadReference:
-        try:
-            self[text] = split_references(text)
-        except BadReference as error:
-            self[text] = error
-        return self[text]
 
 
 @dataclass
@@ -120,12 +110,13 @@ class Scope:
             is_unsettled = name in self.unsettled if name else self.unsettled
             if root != "window" and (root != "params" or is_unsettled):
                 raise _NotYetKnown
-        if expression.may_read:
+        if expression.may_read or self.parsed.is_partial:
             raise _NotYetKnown
         if expression.text in self._values:
             found, length = self._values[expression.text]
             self.allowance.take_again(fields, found, length)
         else:
+            self.parsed.spend_on(expression)
             found = expression.evaluate(self._roots)
             self._values[expression.text] = found, self.allowance.take(fields, found)
         return found
