@@ -14,6 +14,9 @@ from planner.engine.references import NullReference
 from planner.engine.resolving import Resolver
 from planner.engine.state import TurnState
 
+BRANCHES_IN_A_STEP = 1100
+"""A turn that has more to take up goes on in the next round, so that other turns need not wait."""
+
 
 class Flow:
     """Keeps nothing that it could not work out again from the state."""
@@ -28,6 +31,8 @@ class Flow:
         self.thinking: dict[Node, None] = {}
         """The scopes that wait for their model's next reply."""
         self.timed_groups: dict[Node, None] = {state.root: None}
+        self.is_behind = False
+        """Whether `advance` left something for next time."""
         self._state = state
         self._resolver = resolver
         self._limits = limits
@@ -59,10 +64,15 @@ class Flow:
         self.review(group)
 
     def advance(self, now: float) -> None:
+        self.is_behind, nodes, considered = False, len(self._state.nodes), 0
         while self._state.worker is not None:
+            if considered + len(self._state.nodes) - nodes >= BRANCHES_IN_A_STEP:
+                self.is_behind = True
+                return
             if self._to_review:
                 node = self._to_review.popleft()
                 if node.status == "pending":
+                    considered += 1
                     self._consider(node, now)
                 elif node.status == "running" and node.is_group and not node.unsettled_by_wave:
                     self._close(node, now)

@@ -167,7 +167,8 @@ class Machine:
         for node in [n for n in flow.backing_off if (n.retry_at or 0) <= now]:
             del flow.backing_off[node]
             flow.review(node)
-        flow.advance(now)
+        if not flow.is_behind:
+            flow.advance(now)
 
     def next_tick(self, now: float) -> float | None:
         return min(self._alarms(now), default=None) if self.state.worker else None
@@ -178,7 +179,9 @@ class Machine:
             message = f"Not tried: calls that timed out still hold up {node.spec.tool}"
             self._flow.record(endings.unrun(node, "circuit_open", message, now))
             self._flow.advance(now)
-        node = self._flow.calls.take(budget) if self.state.worker else None
+        # While it is behind, the call that should go first may not be in line yet.
+        may_start = self.state.worker and not self._flow.is_behind
+        node = self._flow.calls.take(budget) if may_start else None
         if node is None:
             return False
         spec, args, alone = node.spec, self._flow.arguments[node], needs_idle_worker(node)
@@ -265,6 +268,8 @@ class Machine:
         return left
 
     def _alarms(self, now: float) -> Iterator[float]:
+        if self._flow.is_behind:
+            yield now
         yield from map(attempts.deadline_of, self.state.running.values())
         # Against the last tick, not `now`: a backoff that has ended since is still owed one.
         backoffs = (node.retry_at or 0.0 for node in self._flow.backing_off)

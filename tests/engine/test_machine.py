@@ -2,8 +2,8 @@
 
 import pytest
 
-from planner.engine import requests
-from planner.engine.budget import Budget
+from planner.engine import flow, requests
+from planner.engine.budget import Budget, Slot
 from planner.engine.limits import Limits
 from planner.engine.machine import Machine
 from planner.engine.merge import turn_document
@@ -158,3 +158,30 @@ def test_a_slow_commit_does_not_use_up_the_calls_timeout():
     turn.machine.note_launch(turn.slots["a"], START + 4, START + 4)
     assert turn.at(5)["a"]["status"] == "running"
     assert turn.finish("a", success(1), 5.5)["a"]["duration_ms"] == 1500
+
+
+def test_a_huge_turn_is_taken_up_over_several_rounds_and_starts_in_the_same_order(monkeypatch):
+    groups = [{"id": f"g{n}", "for_each": list(range(10)), "max_items": 10} for n in range(5)]
+    branches = [{"id": "early"}, *groups, {"id": "last", "after": "g4"}]
+    at_once = Driver(*branches)
+
+    monkeypatch.setattr(flow, "BRANCHES_IN_A_STEP", 15)
+    turn, sizes = Driver(*branches), []
+    while not turn.slots:
+        assert turn.alarm(0) == 0
+        sizes.append(len(turn.state.nodes))
+        turn.at(0)
+    assert sizes[:2] == [27, 47]
+    assert list(turn.slots) == list(at_once.slots)
+    assert turn.alarm(0) > 0
+
+
+def test_the_reason_to_wait_holds_still_once_many_turns_share_a_limit():
+    def reason(*holders):
+        budget = Budget(len(holders), lambda _: 64)
+        for turn in holders:
+            budget.take(Slot(turn, "path", "call", 1, "one", "one.read", False, False))
+        return budget.obstacle("a", "one").partition(", held by ")[2]
+
+    assert reason(*"abcde") == "this turn and 4 other turns"
+    assert reason(*"abcdef") == reason(*"bcdefgh") == "more than 5 turns"

@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+from planner.engine import flow
 from planner.engine.budget import Budget
 from planner.engine.flow import Flow
 from planner.engine.machine import Machine
@@ -15,6 +16,11 @@ def test_random_turns_keep_every_rule_through_faults():
     faults = {"crash", "hand back", "write fails", "write unconfirmed"}
     events = {"retried", "decided", "late", "attempt_failed", "opened", "released", "reported"}
     assert {*faults, *events, *BRANCH_STATUSES[2:]} <= seen.keys()
+
+
+def test_turns_that_are_taken_up_over_many_rounds_keep_every_rule(monkeypatch):
+    monkeypatch.setattr(flow, "BRANCHES_IN_A_STEP", 2)
+    assert sum(map(simulate, range(100)), Counter())["opened"]
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,8 @@ class Calm:
         thinking = any(machine.rounds_wanted() for machine in self.machines.values())
         if thinking or len(self.machines) < len(self.ledgers):
             return self.now + 0.05
+        if any(machine.next_tick(self.now) == self.now for machine in self.machines.values()):
+            return self.now
         if not self.calls:
             for machine in self.machines.values():
                 self._check_not_stalled(machine.state)
