@@ -11,6 +11,8 @@ from planner.models import Score
 
 WHOLE_TURN = ""
 _NOT_THE_SOURCES_FAULT = ("denied", "invalid_arguments", "interrupted")
+_COUNTS = ("calls", "succeeded", "failed", "timed_out", "timed_calls")
+_ADDED_UP = (*_COUNTS, "timed_seconds", "serial_seconds")
 
 
 @dataclass(frozen=True)
@@ -65,19 +67,22 @@ class Totals:
 
 
 def scores_of(state: TurnState) -> list[Score]:
-    leaves = list(state.leaves())
-    whole = _score(state, WHOLE_TURN, leaves)
+    by_source: defaultdict[str, list[Node]] = defaultdict(list)
+    for leaf in state.leaves():
+        source = None if leaf.spec.unavailable else leaf.spec.source
+        by_source[source or WHOLE_TURN].append(leaf)
+    whole = _score(state, WHOLE_TURN, by_source.pop(WHOLE_TURN, []))
+    scores = [_score(state, source, own) for source, own in by_source.items()]
+    for name in _ADDED_UP:
+        setattr(whole, name, sum(getattr(score, name) for score in [whole, *scores]))
+    whole.longest_seconds = max(score.longest_seconds for score in [whole, *scores])
     whole.wall_seconds = (turn_duration(state) or 0.0) if whole.serial_seconds else 0.0
     whole.peak_concurrency, whole.lost = state.peak_concurrency, state.lost_results
-    by_source = defaultdict(list)
-    for leaf in leaves:
-        if leaf.spec.source and not leaf.spec.unavailable:
-            by_source[leaf.spec.source].append(leaf)
-    return [whole, *(_score(state, source, own) for source, own in by_source.items())]
+    return [whole, *scores]
 
 
 def _score(state: TurnState, source: str, leaves: list[Node]) -> Score:
-    failures = list(filter(_source_failed, leaves))
+    failures = [leaf for leaf in leaves if leaf.status != "succeeded" and _source_failed(leaf)]
     succeeded = [leaf for leaf in leaves if leaf.status == "succeeded"]
     # An open circuit answers at once, which would make a dead source look quick.
     timed = [n.duration or 0.0 for n in succeeded + failures if n.category != "circuit_open"]
