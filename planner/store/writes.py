@@ -31,6 +31,10 @@ class Write:
     digest: digests.Digest | None = None
     evidence: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def only_appends(self) -> bool:
+        return not (self.summary or self.digest)
+
 
 def prepare(state: TurnState, expected: Head, entries: Sequence[e.Entry]) -> Write:
     """`state` already has the entries applied."""
@@ -55,6 +59,29 @@ def commit(writes: Sequence[Write]) -> list[bool]:
     for write in writes:
         changes.announce(write.turn)
     return [landed[write.turn] for write in writes]
+
+
+def append(cursor: Any, write: Write) -> bool:
+    """The head, entries and evidence, in plain SQL: the ORM would cost more than running it."""
+    expected = write.expected
+    cursor.execute(
+        f"UPDATE {Turn._meta.db_table} SET head_seq = %s, head_hash = %s "
+        "WHERE id = %s AND head_seq = %s AND lease_epoch = %s",
+        (write.head.seq, write.head.hash, write.turn, expected.seq, expected.epoch),
+    )
+    if not cursor.rowcount:
+        return False
+    cursor.executemany(
+        f"INSERT INTO {JournalEntry._meta.db_table} (turn_id, seq, body, hash, sealed) "
+        "VALUES (%s, %s, %s, %s, %s)",
+        write.rows,
+    )
+    if write.evidence:
+        cursor.executemany(
+            f"INSERT INTO {Evidence._meta.db_table} (turn_id, call_id, data) VALUES (%s, %s, %s)",
+            [(write.turn, *stored) for stored in write.evidence.items()],
+        )
+    return True
 
 
 def amend(turn: str, request: Callable[[TurnState], list[e.Entry]]) -> None:
@@ -103,27 +130,9 @@ def _stored(entry: e.Entry) -> tuple[dict[str, Any], str]:
 
 
 def _insert(write: Write) -> bool:
-    expected = write.expected
-    # Plain SQL: building queries and model instances costs several times what running them does.
     with connection.cursor() as cursor:
-        cursor.execute(
-            f"UPDATE {Turn._meta.db_table} SET head_seq = %s, head_hash = %s "
-            "WHERE id = %s AND head_seq = %s AND lease_epoch = %s",
-            (write.head.seq, write.head.hash, write.turn, expected.seq, expected.epoch),
-        )
-        if not cursor.rowcount:
+        if not append(cursor, write):
             return False
-        cursor.executemany(
-            f"INSERT INTO {JournalEntry._meta.db_table} (turn_id, seq, body, hash, sealed) "
-            "VALUES (%s, %s, %s, %s, %s)",
-            write.rows,
-        )
-        if write.evidence:
-            cursor.executemany(
-                f"INSERT INTO {Evidence._meta.db_table} (turn_id, call_id, data) "
-                "VALUES (%s, %s, %s)",
-                [(write.turn, *stored) for stored in write.evidence.items()],
-            )
     if write.summary:
         Turn.objects.filter(id=write.turn).update(**write.summary)
     if write.digest:

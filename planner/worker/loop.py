@@ -11,11 +11,13 @@ from contextlib import suppress
 
 from django.db import Error
 
+from planner.config.setup import Setup
 from planner.config.watching import WatchedSetup
 from planner.engine.budget import Budget
 from planner.engine.limits import Limits, alerts_share
 from planner.engine.rotation import hand_out
 from planner.store import changes, leases, writes
+from planner.store.committing import Committer
 from planner.store.dispatch import dispatcher
 from planner.store.threads import DatabaseThreads
 from planner.worker.heartbeat import Heartbeat
@@ -38,6 +40,7 @@ class Worker:
         self._rotation: deque[TurnRun] = deque()
         self._only: str | None = None
         self._database = DatabaseThreads("journal")
+        self._committer = Committer(self._database)
         self._heartbeat = Heartbeat(self._beat, self._sign_off)
         self._awake = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -71,6 +74,7 @@ class Worker:
         finally:
             news.cancel()
             await asyncio.wait([news], timeout=1)
+            self._committer.close()
             self._database.close()
 
     async def _round(self) -> None:
@@ -96,33 +100,33 @@ class Worker:
 
     async def _poll(self) -> None:
         """Catch up with what other processes and threads have done."""
-        await self._refresh_setup()
         held = self._leased()
-        if held:
-            positions = await self._database.run(leases.positions, held)
-            for run in map(self._runs.__getitem__, held):
-                epoch, seq = positions.get(run.turn, (None, None))
-                if epoch != run.epoch:
-                    run.lose_lease()
-                elif run.machine and seq != run.head.seq:
-                    run.forget()
-        most, active = self._limits.max_active_turns, [r for r in self._rotation if r.is_active]
-        if room := max(most - len(active), 0):
-            for_alerts = alerts_share(most) - sum(run.from_alert for run in active)
-            wish = leases.Wish(
-                room, for_alerts, self._leased(), self._only, self._heartbeat.is_steady
-            )
-            claimed = await self._database.run(dispatcher().claim, self.name, wish)
-            for lease in reversed(claimed):
-                self._take(lease)
-            if claimed:  # one may have been accepted under a newer configuration
-                await self._refresh_setup()
+        active = [run.from_alert for run in self._rotation if run.is_active]
+        setup, positions, claimed = await self._database.run(self._look, held, active)
+        self._services.setup, self._budget.capacity = setup, setup.limits.max_concurrency
+        for run in map(self._runs.__getitem__, held):
+            epoch, seq = positions.get(run.turn, (None, None))
+            if epoch != run.epoch:
+                run.lose_lease()
+            elif run.machine and seq != run.head.seq:
+                run.forget()
+        for lease in reversed(claimed):
+            self._take(lease)
         if not self._runs:
             await self._services.close_replaced()
 
-    async def _refresh_setup(self) -> None:
-        self._services.setup = await self._database.run(self._setups.current)
-        self._budget.capacity = self._limits.max_concurrency
+    def _look(
+        self, held: list[str], are_alerts: list[bool]
+    ) -> tuple[Setup, dict[str, tuple[int, int]], list[leases.Lease]]:
+        """On the database's thread, in one trip. `are_alerts` has a member for each active turn."""
+        positions = leases.positions(held) if held else {}
+        most, claimed = self._setups.current().limits.max_active_turns, []
+        if room := max(most - len(are_alerts), 0):
+            for_alerts = alerts_share(most) - sum(are_alerts)
+            wish = leases.Wish(room, for_alerts, held, self._only, self._heartbeat.is_steady)
+            claimed = dispatcher().claim(self.name, wish)
+        # Once more, since a turn may have been accepted under a newer configuration.
+        return self._setups.current(), positions, claimed
 
     def _take(self, lease: leases.Lease) -> None:
         if (run := self._runs.get(lease.turn)) is None:
@@ -168,7 +172,8 @@ class Worker:
                     pending[run] = write
         if pending:
             began = time.time()
-            landed = await self._database.run(writes.commit, list(pending.values()))
+            loop_is_free = not any(run.needs_the_loop for run in self._rotation)
+            landed = await self._committer.commit(list(pending.values()), loop_is_free)
             self._failing = None
             if (waited := time.time() - began) > SLOW_COMMIT_SECONDS:
                 for machine in filter(None, (run.machine for run in self._rotation)):

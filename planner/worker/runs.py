@@ -83,6 +83,11 @@ class TurnRun:
         """Whether it counts against the worker's turns; one waiting for approval does not."""
         return self.epoch is not None and (self.machine is None or self.machine.state.clock_runs)
 
+    @property
+    def needs_the_loop(self) -> bool:
+        """Whether a call or a model's round is still under way."""
+        return len(self._calls) > len(self._ended) or bool(self._rounds)
+
     def lease(self, epoch: int, from_alert: bool) -> None:
         self.lose_lease()
         self.epoch, self.from_alert, self._claimed = epoch, from_alert, False

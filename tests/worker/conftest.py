@@ -1,9 +1,10 @@
+import asyncio
 import threading
 from contextlib import contextmanager
 
 import pytest
 
-from planner.store import writes
+from planner.store.committing import Committer
 
 
 @pytest.fixture
@@ -12,15 +13,15 @@ def stalled_commits(monkeypatch):
 
     @contextmanager
     def stall():
-        reached, released, commit = threading.Event(), threading.Event(), writes.commit
+        reached, released, commit = threading.Event(), threading.Event(), Committer.commit
 
-        def held(batch):
+        async def held(*given):
             reached.set()
-            released.wait()
-            return commit(batch)
+            await asyncio.to_thread(released.wait)
+            return await commit(*given)
 
         with monkeypatch.context() as patch:
-            patch.setattr(writes, "commit", held)
+            patch.setattr(Committer, "commit", held)
             try:
                 yield reached
             finally:

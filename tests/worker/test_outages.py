@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import pytest
 from django.db import OperationalError, connection, transaction
 
-from planner.store import journal, leases, trouble, writes
+from planner.store import journal, leases, trouble
+from planner.store.committing import Committer
 from planner.tools import gate
 from planner.worker import heartbeat, runs
 from tests.support import turns
@@ -51,12 +52,12 @@ def test_an_outage_longer_than_the_turns_timeout_loses_nothing(worker, probe, mo
     probe.wait_for("a")
     refusals = []
 
-    def lost(_):
+    async def lost(*_):
         refusals.append(1)
         raise OperationalError("the server has gone away")
 
     with monkeypatch.context() as patch:
-        patch.setattr(writes, "commit", lost)
+        patch.setattr(Committer, "commit", lost)
         probe.open("a")
         eventually(lambda: len(refusals) > 7)
         assert "the server has gone away" in trouble.notice_for(turn)
@@ -69,14 +70,14 @@ def test_an_outage_longer_than_the_turns_timeout_loses_nothing(worker, probe, mo
 def test_a_write_that_landed_without_confirmation_is_not_made_twice(worker, probe, monkeypatch):
     turn = turns.submit(plan(branch("a"), branch("b", "echo", depends_on="a")))
     probe.wait_for("a")
-    commit = writes.commit
+    commit = Committer.commit
 
-    def unconfirmed(batch):
-        monkeypatch.setattr(writes, "commit", commit)
-        commit(batch)
+    async def unconfirmed(*given):
+        monkeypatch.setattr(Committer, "commit", commit)
+        await commit(*given)
         raise OperationalError("the connection broke")
 
-    monkeypatch.setattr(writes, "commit", unconfirmed)
+    monkeypatch.setattr(Committer, "commit", unconfirmed)
     probe.open("a")
     document = turns.ended(turn)
     assert document["status"] == "succeeded"
