@@ -84,3 +84,22 @@ def test_a_turn_is_explored_while_it_runs_and_replayed_after(visit, installation
     page.mouse.wheel(0, -100)
     eventually(lambda: page.evaluate("scrollY") < top)
     assert camera() == held
+
+
+def test_a_large_graph_letters_what_is_in_sight_and_the_lists_keep_up(visit, installation, probe):
+    installation.configure()
+    page = visit.begin()
+    visit.run(plan(each("g", list(map(str, range(400))), max_parallel=1), branch("a"), branch("b")))
+    page.get_by_role("link", name="Open g").click()
+    for near, far in (("g/0", "g/399"), ("g/399", "g/0")):
+        visit.node(near).locator("a").focus()
+        expect(visit.node(near).locator(".name")).to_be_visible()
+        expect(visit.node(far).locator(".name")).to_be_hidden()
+
+    row = page.locator("#summary [data-select=b]")
+    row.focus()
+    for name in "ab":
+        probe.open(name)
+        expect(page.locator(f"#summary .succeeded[data-select={name}]")).to_be_visible()
+    expect(row).to_be_focused()
+    expect(page.locator("#summary .name")).to_have_text(["a", "b", "g"])

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
 import pytest
@@ -27,3 +28,11 @@ def test_a_wide_fan_out_is_a_grid_whose_boxes_share_their_arrows():
     for (x, y), (other_x, other_y) in combinations(drawn.corners, 2):
         assert abs(x - other_x) >= WIDTH or abs(y - other_y) >= HEIGHT
     assert all(drawn.corners[tail][0] < drawn.corners[head][0] for tail, head in arrows)
+
+
+def test_those_who_want_one_shape_at_once_share_a_run_of_graphviz(monkeypatch):
+    runs, by_graphviz = [], layout._by_graphviz
+    monkeypatch.setattr(layout, "_by_graphviz", lambda *args: runs.append(1) or by_graphviz(*args))
+    layout._lay_out.cache_clear()
+    with ThreadPoolExecutor(4) as threads:
+        assert len(set(map(id, threads.map(layout.lay_out, [DIAMOND] * 4)))) == len(runs) == 1

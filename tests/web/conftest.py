@@ -1,10 +1,13 @@
 import pytest
+from channels.testing import WebsocketCommunicator
 from django.contrib.auth.models import User
 from django.test import Client
 
 from planner.models import Role
 from planner.store import accounts
+from planner.web import sockets
 
+SITE = "http://localhost:8000"
 PEOPLE = {
     "operator": ("default", Role.OPERATOR),
     "viewer": ("default", Role.VIEWER),
@@ -40,3 +43,14 @@ def signed_in(tokens):
         return client
 
     return client_of
+
+
+@pytest.fixture
+def socket(signed_in):
+    def make(turn, who="viewer", origin=SITE, host="localhost:8000"):
+        cookies = "; ".join(f"{k}={v.value}" for k, v in signed_in(who).cookies.items())
+        headers = {"host": host, "origin": origin, "cookie": cookies}
+        pairs = [(name.encode(), value.encode()) for name, value in headers.items() if value]
+        return WebsocketCommunicator(sockets.sockets, f"/ws/turns/{turn}", pairs)
+
+    return make

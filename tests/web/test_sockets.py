@@ -1,26 +1,11 @@
 import json
 
-import pytest
 from asgiref.sync import async_to_sync, sync_to_async
-from channels.testing import WebsocketCommunicator
 
 from planner.models import Membership
 from planner.web import sockets
 from tests.support import turns
 from tests.support.plans import branch, each, plan
-
-SITE = "http://localhost:8000"
-
-
-@pytest.fixture
-def socket(signed_in):
-    def make(turn, who="viewer", origin=SITE, host="localhost:8000"):
-        cookies = "; ".join(f"{k}={v.value}" for k, v in signed_in(who).cookies.items())
-        headers = {"host": host, "origin": origin, "cookie": cookies}
-        pairs = [(name.encode(), value.encode()) for name, value in headers.items() if value]
-        return WebsocketCommunicator(sockets.sockets, f"/ws/turns/{turn}", pairs)
-
-    return make
 
 
 def talk(socket, turn, conversation, **options):
