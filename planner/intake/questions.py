@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 from django.conf import settings
@@ -12,6 +13,7 @@ from planner.engine.limits import DEFAULT_WINDOW
 from planner.engine.plan import Plan
 from planner.engine.problems import Problem, Refused
 from planner.engine.validation import Validated
+from planner.engine.validation.fields import MOST_PROBLEMS
 from planner.engine.validation.lookup import ToolLookup
 from planner.engine.windows import Window, resolve_window
 
@@ -37,5 +39,5 @@ def check_question(question: str | None, window: Any, setup: Setup, now: datetim
 
 def check_choices(sources: Mapping[str, str], catalogue: Catalogue) -> None:
     faults = (ToolLookup(catalogue).fault_in_choice(*choice) for choice in sources.items())
-    if problems := [Problem("unknown_tool", fault) for fault in faults if fault]:
-        raise Refused(*problems)
+    if first := list(islice(filter(None, faults), MOST_PROBLEMS)):
+        raise Refused(*(Problem("unknown_tool", fault) for fault in first))
