@@ -1,7 +1,7 @@
 """What ten times the work costs, from the first request until the last turn's document is read.
 
-Each run has a new `serve`, warmed by a small load of the same shape. Memory is what the run added
-at its peak. The two sizes take turns, and their medians are compared.
+The sizes are 1,000 and 10,000 calls. Each run has a new `serve`, warmed by a small load of the same
+shape. Memory is what the run added at its peak. The sizes alternate, and medians are compared.
 """
 
 import time
@@ -41,7 +41,7 @@ def children(count: int) -> list[Plan]:
 
 
 def turns(count: int) -> list[Plan]:
-    return branches(4) * (count // 4)
+    return branches(10) * (count // 10)
 
 
 def measure(name: str, load: Load) -> bool:
@@ -58,7 +58,7 @@ def _cost(load: Load, calls: int) -> Cost:
     limits = {"max_branches": LARGE, "max_queued_turns": LARGE}
     with temporary_site({"load": SOURCE}, limits=limits) as site:
         pid = site.serve().pid
-        _run(site, load(8))
+        _run(site, load(20))
         plans, idle = load(calls), rss_mb(pid)
         reset_peak(pid)
         began = time.perf_counter()
@@ -75,5 +75,5 @@ CASES = {
     "branches": partial(measure, "independent branches", branches),
     "chain": partial(measure, "branches in a chain", chain),
     "children": partial(measure, "children of groups", children),
-    "turns": partial(measure, "turns of 4 branches", turns),
+    "turns": partial(measure, "turns of 10 branches", turns),
 }
