@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import connection
-
 from planner.engine.entries import Entry, Retried, entry_from_json
 from planner.engine.merge import turn_document
 from planner.engine.nodes import Node
 from planner.engine.state import TurnState
 from planner.models import Evidence, JournalEntry, Turn
-from planner.store import sealing
+from planner.store import plain_sql, sealing
 
 _IDS_PER_QUERY = 500
 
@@ -40,21 +38,15 @@ def catch_up(state: TurnState) -> Head:
 
 def _read(turn: str, after: int, unsealed: bool) -> tuple[list[Entry], Head]:
     # One query, so that the epoch and the entries are of the same moment.
-    columns = ("body", "sealed", "seq", "hash", "turn__lease_epoch")
-    if not (rows := list(_rows(turn, after).values_list(*columns))):
+    epoch = f"(SELECT lease_epoch FROM {Turn._meta.db_table} WHERE id = turn_id)"
+    if not (rows := _rows(f"body, sealed, seq, hash, {epoch}", turn, after)):
         raise Turn.DoesNotExist(turn)
     bodies = ((unsealed and sealed and sealing.unseal(sealed)) or body for body, sealed, *_ in rows)
     return [entry_from_json(json.loads(body)) for body in bodies], Head(*rows[-1][2:])
 
 
 def entries_after(turn: str, seq: int) -> list[Entry]:
-    # Plain SQL: live pages ask at every commit, and building the query costs more than running it.
-    table = JournalEntry._meta.db_table
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT body FROM {table} WHERE turn_id = %s AND seq > %s ORDER BY seq", (turn, seq)
-        )
-        return [entry_from_json(json.loads(body)) for (body,) in cursor.fetchall()]
+    return [entry_from_json(json.loads(body)) for (body,) in _rows("body", turn, seq)]
 
 
 def state_of(turn: str, revision: int | None = None) -> TurnState:
@@ -87,5 +79,6 @@ def document_of_turn(turn: str, revision: int | None = None) -> dict[str, Any]:
     return turn_document(state, evidence_for(state, state.nodes.values()))
 
 
-def _rows(turn: str, after: int) -> Any:
-    return JournalEntry.objects.filter(turn_id=turn, seq__gt=after).order_by("seq")
+def _rows(columns: str, turn: str, after: int) -> list[tuple[Any, ...]]:
+    entries = f"{JournalEntry._meta.db_table} WHERE turn_id = %s AND seq > %s"
+    return plain_sql.rows(f"SELECT {columns} FROM {entries} ORDER BY seq", turn, after)

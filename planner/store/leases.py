@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
 
 from planner.engine.statuses import UNFINISHED
 from planner.models import Turn, Worker
+from planner.store import plain_sql
 
 LEASE_SECONDS = 10.0
 RENEW_SECONDS = 2.0
@@ -36,30 +36,34 @@ class Wish(NamedTuple):
 def claim(worker: str, wish: Wish) -> list[Lease]:
     """Lease turns that nobody holds: people's before alerts', and oldest first."""
     most, most_alerts, held, only, may_take_over = wish
+    free = f"status IN ({plain_sql.marks(UNFINISHED)}) AND lease_until < %s"
 
-    def free() -> QuerySet[Turn]:
-        until = time.time() if may_take_over() else 1
-        return Turn.objects.filter(status__in=UNFINISHED, lease_until__lt=until)
+    def free_values() -> tuple[Any, ...]:
+        return *UNFINISHED, time.time() if may_take_over() else 1
 
-    wanted = (free().filter(id=only) if only else free()).exclude(id__in=held)
-    ranked = wanted.annotate(from_alert=Q(origin="alert")).order_by("from_alert", "created_at")
-    found = list(map(Lease._make, ranked.values_list("id", "lease_epoch", "from_alert")[:most]))
+    ranked = plain_sql.rows(
+        f"SELECT id, lease_epoch, origin = 'alert' AS from_alert FROM {Turn._meta.db_table} "
+        f"WHERE {free} AND id = COALESCE(%s, id) ORDER BY from_alert, created_at LIMIT %s",
+        *(*free_values(), only, most + len(held)),
+    )
+    found = [Lease(turn, epoch, bool(alert)) for turn, epoch, alert in ranked if turn not in held]
     people = sum(not lease.from_alert for lease in found)
-    if not (found := found[: people + max(most_alerts, 0)]):
+    if not (found := found[: min(most, people + max(most_alerts, 0))]):
         return []
+
+    def take(lease: Lease) -> bool:
+        columns = {"lease_epoch": lease.epoch + 1, **lease_columns(worker)}
+        same = f"id = %s AND lease_epoch = %s AND {free}"
+        return plain_sql.update(Turn, columns, same, lease.turn, lease.epoch, *free_values())
+
     with transaction.atomic():
-        return [
-            lease._replace(epoch=lease.epoch + 1)
-            for lease in found
-            if free()
-            .filter(id=lease.turn, lease_epoch=lease.epoch)
-            .update(lease_epoch=lease.epoch + 1, **lease_columns(worker))
-        ]
+        return [lease._replace(epoch=lease.epoch + 1) for lease in found if take(lease)]
 
 
 def positions(turns: Collection[str]) -> dict[str, tuple[int, int]]:
-    """Each turn's epoch and last sequence number."""
-    rows = Turn.objects.filter(id__in=turns).values_list("id", "lease_epoch", "head_seq")
+    """Each turn's epoch and last sequence number. Name at least one."""
+    columns = f"SELECT id, lease_epoch, head_seq FROM {Turn._meta.db_table}"
+    rows = plain_sql.rows(f"{columns} WHERE id IN ({plain_sql.marks(turns)})", *turns)
     return {turn: (epoch, seq) for turn, epoch, seq in rows}
 
 

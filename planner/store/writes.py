@@ -11,7 +11,7 @@ from planner.engine import entries as e
 from planner.engine.record import chained
 from planner.engine.state import TurnState
 from planner.models import Evidence, JournalEntry, Turn
-from planner.store import changes, digests, sealing
+from planner.store import changes, digests, plain_sql, sealing
 from planner.store.dispatch import dispatcher
 from planner.store.journal import Head, catch_up, load
 
@@ -62,7 +62,7 @@ def commit(writes: Sequence[Write]) -> list[bool]:
 
 
 def append(cursor: Any, write: Write) -> bool:
-    """The head, entries and evidence, in plain SQL: the ORM would cost more than running it."""
+    """The head, entries and evidence. False if the turn has moved on."""
     expected = write.expected
     cursor.execute(
         f"UPDATE {Turn._meta.db_table} SET head_seq = %s, head_hash = %s "
@@ -134,7 +134,7 @@ def _insert(write: Write) -> bool:
         if not append(cursor, write):
             return False
     if write.summary:
-        Turn.objects.filter(id=write.turn).update(**write.summary)
+        plain_sql.update(Turn, write.summary, "id = %s", write.turn)
     if write.digest:
         write.digest.store()
     if write.summary.get("status") == "queued":
