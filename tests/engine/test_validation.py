@@ -191,3 +191,11 @@ def test_a_value_that_is_aliased_keeps_its_references_in_the_plan():
     shared = "args: {value: [&v ['${{ params.a }}'], *v]}"
     plan = accept("params: {a: 1}\n" + listing(f"id: a, tool: p.echo, {shared}"))
     assert plan.branches[0].args == {"value": [["${{ params.a }}"]] * 2}
+
+
+@pytest.mark.parametrize(
+    ("tool", "hint"), [("pythn.echo", " Did you mean 'python.echo'?"), ("pythn.pulls", "")]
+)
+def test_a_source_with_a_like_name_is_suggested_only_if_it_has_the_tool(tool, hint):
+    (problem,) = refuse(listing(f"id: a, tool: {tool}"))
+    assert problem.message == f"This workspace has no source 'pythn'.{hint}"

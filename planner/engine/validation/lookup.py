@@ -71,8 +71,13 @@ class ToolLookup:
                 f"{{{prefix}: {candidates[0]}}}."
             )
         if not candidates:
-            known = [*self.sources, *(source.kind for source in self.sources.values())]
-            hint = did_you_mean(prefix, known).replace("'?", f".{operation}'?")
+            meant = [
+                spelling
+                for name, source in self.sources.items()
+                for spelling in (name, source.kind)
+                if did_you_mean(prefix, [spelling]) and operation in self._of(name)
+            ]
+            hint = did_you_mean(prefix, meant).replace("'?", f".{operation}'?")
             raise UnknownSource(f"This workspace has no source {quoted(prefix)}.{hint}")
         return candidates[0]
 
