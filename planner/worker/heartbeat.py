@@ -13,11 +13,13 @@ from django.db import Error, connection
 
 from planner.store import leases
 from planner.store.threads import reconnecting
+from planner.worker.memory import give_back_freed
 
 logger = logging.getLogger(__name__)
 
 SECONDS_TO_BE_STUCK = 5.0
 SLOW_BEAT_SECONDS = 1.0
+BEATS_BETWEEN_TRIMS = 5
 
 
 class Heartbeat:
@@ -45,8 +47,11 @@ class Heartbeat:
             thread.join(timeout=2)
 
     def _run(self, loop: asyncio.AbstractEventLoop, loop_thread: int) -> None:
+        beats = 0
         while not self._stop.is_set():
             self._beat_once()
+            if (beats := beats + 1) % BEATS_BETWEEN_TRIMS == 0:
+                give_back_freed()
             if not self._stop.wait(leases.RENEW_SECONDS):
                 self._wait_for(loop, loop_thread)
         with suppress(Error):
