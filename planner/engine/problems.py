@@ -52,6 +52,11 @@ class Refused(Exception):
 
 def did_you_mean(written: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no name is close."""
+    name = closest(written, known)
+    return "" if name is None else f" Did you mean '{name}'?"
+
+
+def closest(written: str, known: Iterable[str]) -> str | None:
     by_lowercase = {name.lower(): name for name in islice(known, _MOST_COMPARED)}
     wanted = written.lower()[:128]
     names = list(by_lowercase)
@@ -60,7 +65,7 @@ def did_you_mean(written: str, known: Iterable[str]) -> str:
         keep = 1 if len(wanted) > 24 else 5
         names = nsmallest(keep, names, key=lambda name: (pairs ^ _letter_pairs(name)).bit_count())
     close = get_close_matches(wanted, names, n=1)
-    return f" Did you mean '{by_lowercase[close[0]]}'?" if close else ""
+    return by_lowercase[close[0]] if close else None
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from planner.engine.catalogue import Catalogue, SourceSpec, ToolSpec
-from planner.engine.problems import did_you_mean, listed, quoted
+from planner.engine.problems import closest, did_you_mean, listed, quoted
 
 
 class UnknownTool(Exception):
@@ -71,13 +71,11 @@ class ToolLookup:
                 f"{{{prefix}: {candidates[0]}}}."
             )
         if not candidates:
-            meant = [
-                spelling
-                for name, source in self.sources.items()
-                for spelling in (name, source.kind)
-                if did_you_mean(prefix, [spelling]) and operation in self._of(name)
-            ]
-            hint = did_you_mean(prefix, meant).replace("'?", f".{operation}'?")
+            known = {source.kind: name for name, source in self.sources.items()}
+            known |= {name: name for name in self.sources}
+            meant = closest(prefix, known)
+            has_it = meant is not None and operation in self._of(known[meant])
+            hint = f" Did you mean '{meant}.{operation}'?" if has_it else ""
             raise UnknownSource(f"This workspace has no source {quoted(prefix)}.{hint}")
         return candidates[0]
 
