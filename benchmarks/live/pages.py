@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from urllib.parse import urlencode
 
 from playwright.sync_api import Page
 
@@ -96,7 +97,8 @@ def _bystander(site: Site) -> Iterator[list[float]]:
 
 
 def ten_times_the_branches() -> Iterator[bool]:
-    for name, plan, count in (("side by side", turns.flat, 102), ("in a group", turns.group, 1000)):
+    """Up to the most branches that a plan may have, and the most calls that a turn may make."""
+    for name, plan, count in (("branches", turns.flat, 102), ("calls", turns.ten_groups, 1000)):
         few, many = _cost_of_page(plan, count), _cost_of_page(plan, 10 * count)
         for (what, small), large in zip(few.items(), many.values(), strict=True):
             title = f"{count:,} to {10 * count:,} {name}: {what}"
@@ -107,7 +109,8 @@ def _cost_of_page(plan: Plan, count: int) -> dict[str, float]:
     """On a server that did not run the turn, and so has no freed memory to use again."""
     with turns.live_site() as site:
         worker = site.serve()
-        small, turn = turns.run(site, turns.flat(1)), turns.run(site, plan(count))
+        small, turn = turns.run(site, turns.flat(1)), turns.run(site, branches := plan(count))
+        opened = urlencode([("open", branch["id"]) for branch in branches if "for_each" in branch])
         worker.terminate()
         worker.wait()
         pid = site.serve().pid
@@ -115,7 +118,7 @@ def _cost_of_page(plan: Plan, count: int) -> dict[str, float]:
             browser.load(page, f"{site.url}/turns/{small}", 1)
             reset_peak(pid)
             held, used = rss_mb(pid), cpu_seconds(pid)
-            took = browser.load(page, f"{site.url}/turns/{turn}?open=each", count)
+            took = browser.load(page, f"{site.url}/turns/{turn}?{opened}", count)
             return {
                 "ms to draw": took,
                 "server CPU ms": (cpu_seconds(pid) - used) * 1000,

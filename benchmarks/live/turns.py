@@ -40,6 +40,10 @@ def group(count: int) -> list[Branch]:
     return [call("each", for_each=list(range(count)))]
 
 
+def ten_groups(count: int) -> list[Branch]:
+    return [call(f"each{n}", for_each=list(range(count // 10))) for n in range(10)]
+
+
 def layered(count: int) -> list[Branch]:
     """A square of layers, in which each branch needs two of the layer before."""
     pick, width = random.Random(count).sample, round(count**0.5)
