@@ -31,8 +31,12 @@ def request(url, line, headers, pieces=()):
 def socket_message(url, path, cookie, size):
     """The code and the reason with which a websocket is closed after a message of `size`."""
     headers = {
-        "Upgrade": "websocket", "Connection": "Upgrade", "Origin": url, "Cookie": cookie,
-        "Sec-WebSocket-Version": 13, "Sec-WebSocket-Key": "A" * 22 + "==",
+        "Upgrade": "websocket",
+        "Connection": "Upgrade",
+        "Origin": url,
+        "Cookie": cookie,
+        "Sec-WebSocket-Version": 13,
+        "Sec-WebSocket-Key": "A" * 22 + "==",
     }
     with _connected(url, f"GET {path}", headers) as connection, connection.makefile("rb") as file:
         assert b" 101 " in file.readline()
