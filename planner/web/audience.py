@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from django.db import Error
+from django.utils.safestring import SafeString
 
 from planner.render.graph import Sketch
 from planner.store.threads import DatabaseThreads
@@ -44,7 +45,7 @@ class Audience:
         self.has_ended = False
         self._turn, self._feed = turn, Feed(turn)
         self._seats: set[Seat] = set()
-        self._graphs: WeakKeyDictionary[Sketch, asyncio.Future[str]] = WeakKeyDictionary()
+        self._graphs: WeakKeyDictionary[Sketch, asyncio.Future[SafeString]] = WeakKeyDictionary()
         self._seconds_worked = 0.0
         self._listening = ExitStack()
         self._watch = self._listening.enter_context(watching(turn))

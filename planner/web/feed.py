@@ -93,7 +93,7 @@ class Feed:
                 continue
             if opened not in pictures:
                 pictures[opened] = picture(state, opened, time.time(), self._rows)
-            shown = pictures[opened] | {"revision": state.run_revision}
+            shown: dict[str, Any] = pictures[opened] | {"revision": state.run_revision}
             if (drawn := (opened, shown["shape"])) not in sketches:
                 sketches[drawn] = Sketch(state, opened)
             regions = self._regions.of(state, view.can_operate)
