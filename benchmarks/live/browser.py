@@ -28,7 +28,7 @@ def signed_in_page(site: Site) -> Iterator[Page]:
 def load(page: Page, address: str, boxes: int) -> float:
     """Milliseconds from asking for the page until it is painted, with its socket's first update."""
     page.goto(address, wait_until="commit")
-    script = "async (n) => (await heard, await drawn(n) - performance.timeOrigin)"
+    script = "async (n) => await inTime(heard.then(() => drawn(n))) - performance.timeOrigin"
     return float(page.evaluate(script, boxes))
 
 
@@ -37,7 +37,7 @@ def open_group(page: Page, boxes: int) -> float:
     script = """async (count) => {
       const [began, toggle] = [Date.now(), document.querySelector("#graph [data-toggle]")];
       toggle.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
-      return await drawn(count) - began;
+      return await inTime(drawn(count)) - began;
     }"""
     return float(page.evaluate(script, boxes))
 

@@ -23,6 +23,11 @@ window.drawn = async (count) => {
   return painted();
 };
 
+window.inTime = (work) => Promise.race([
+  work,
+  new Promise((_, reject) => setTimeout(reject, 60000, new Error("Not drawn within a minute"))),
+]);
+
 window.heard = new Promise((resolve) => {
   window.WebSocket = class extends WebSocket {
     constructor(url) {

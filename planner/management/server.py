@@ -7,6 +7,7 @@ from typing import Any
 from daphne.endpoints import build_endpoint_description_strings
 from daphne.http_protocol import WebRequest
 from daphne.server import Server as Daphne
+from daphne.ws_protocol import WebSocketProtocol
 from django.conf import settings
 from twisted.web.http import HTTPChannel
 
@@ -32,12 +33,23 @@ class Server(Daphne):  # type: ignore[misc]
     def _prepare(self, ready: Callable[[], None]) -> None:
         """Daphne has made its factories by now, and has accepted no connection."""
         self.http_factory.protocol = _Channel
+        self.ws_factory.protocol = _Socket
         self.ws_factory.failByDrop = False  # a close frame gives the reason
         ready()
 
     def listen_error(self, failure: Any) -> None:
         self.failure = str(getattr(failure.value, "socketError", failure.value))
         self.stop()
+
+
+class _Socket(WebSocketProtocol):  # type: ignore[misc]
+    def serverSend(self, content: str | bytes, binary: bool = False) -> None:
+        """Autobahn has one limit for both directions, and a large turn's update is over it."""
+        self.maxMessagePayloadSize = 0
+        try:
+            super().serverSend(content, binary)
+        finally:
+            self.maxMessagePayloadSize = LARGEST_SOCKET_MESSAGE
 
 
 class _Request(WebRequest):  # type: ignore[misc]

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from websockets.exceptions import ConnectionClosedError
+from websockets.sync.client import connect
 
 from tests.support.installation import Installation
 from tests.support.plans import branch, plan
@@ -55,8 +57,31 @@ def test_long_headers_are_refused_with_the_reason(site, lengths):
     assert (status, "16,384 bytes" in text) == (431, True)
 
 
-def test_a_long_message_closes_a_socket_with_the_reason(site):
+@pytest.fixture
+def cookie(site):
+    return f"evidence_session={site.api.get(site.sign_in_link()).cookies['evidence_session']}"
+
+
+def test_a_long_message_closes_a_socket_with_the_reason(site, cookie):
     turn = site.submit(plan(branch("a")))
-    cookie = f"evidence_session={site.api.get(site.sign_in_link()).cookies['evidence_session']}"
     code, reason = socket_message(site.url, f"/ws/turns/{turn}", cookie, 2**30)
     assert (code, "limit of 1048576" in reason) == (1009, True)
+
+
+def test_the_limit_on_a_socket_holds_only_for_what_it_receives(site, cookie):
+    turn = site.submit(plan(*(branch(f"b{n}", objective="why " * 120) for n in range(1024))))
+    address = f"{site.url.replace('http', 'ws')}/ws/turns/{turn}"
+    options = {"origin": site.url, "additional_headers": {"Cookie": cookie}, "proxy": None}
+    with connect(address, max_size=None, **options) as socket:
+        while "nodes" not in json.loads(update := socket.recv(30)):
+            pass
+        assert len(update) > 2**20
+        assert len(json.loads(update)["nodes"]) == 1024
+        with pytest.raises(ConnectionClosedError, match="1009"):
+            _send_and_listen(socket, " " * (2**20 + 1))
+
+
+def _send_and_listen(socket, text):
+    socket.send(text)
+    for _ in range(3):
+        socket.recv(30)
