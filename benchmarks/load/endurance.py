@@ -31,16 +31,23 @@ def measure() -> bool:
         with temporary_site(sources) as site, ThreadPoolExecutor(CLIENTS) as clients:
             (site.home / "app.log").write_text("ERROR no connection\nINFO connected\n" * 10)
             pid = site.serve().pid
-            sizes = [rss_mb(pid)]
+            sizes, objects = [rss_mb(pid)], [_objects(site)]
             with closing(site.signed_in()) as browser:
                 use, step = partial(_use, site, browser, web.url), TURNS // READINGS
                 use(0)
                 for first in range(1, TURNS, step):
                     list(clients.map(use, range(first, first + step)))
                     sizes.append(rss_mb(pid))
+                    objects.append(_objects(site))
+    print(f"Thousands of live objects: {', '.join(f'{count / 1000:.1f}' for count in objects)}")
     growth = max(sizes[-2:]) - sizes[READINGS // 5]
     note = f"MB at each {step:,} turns: {', '.join(f'{size:.0f}' for size in sizes)}"
     return report(f"Growth from turn {TURNS // 5:,} to {TURNS:,}", growth, FLAT_MB, "MB", note)
+
+
+def _objects(site: Site) -> int:
+    turn = site.submit({"branches": [{"id": "objects", "tool": "load.objects"}]})
+    return int(site.turn(turn, wait=60)["branches"][0]["data"]["count"])
 
 
 def _use(site: Site, browser: httpx2.Client, url: str, number: int) -> None:

@@ -1,7 +1,9 @@
 """The tools that the worker calls."""
 
 import asyncio
+import gc
 import os
+import sys
 import time
 from pathlib import Path
 from random import uniform
@@ -37,3 +39,10 @@ async def watched(ctx: ToolContext, turn: str, seconds: float = 0) -> Any:
         "ran", turn=turn, began=began, ended=time.time()
     )
     return {}
+
+
+@tool(side_effect_level="read_only", parallel_safe=True)
+def objects(ctx: ToolContext) -> Any:
+    """What Python holds, as opposed to what SQLite's caches and the C allocator do."""
+    gc.collect()
+    return {"count": sys.getallocatedblocks()}

@@ -15,6 +15,7 @@ from planner.intake.setup import watched_setup
 from planner.models import Turn, Workspace
 from planner.store.accounts import DEFAULT_WORKSPACE
 from planner.store.schema import database_name, migrate_if_needed
+from planner.worker.memory import never_keep_large_blocks
 
 REFUSED = 2
 
@@ -30,6 +31,7 @@ class Command(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         self.output = _reserve_stdout() if self._called_from_command_line else sys.stdout
         self.stdout = OutputWrapper(self.output)
+        never_keep_large_blocks()
         try:
             migrate_if_needed()
             return super().execute(*args, **options)

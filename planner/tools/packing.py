@@ -29,6 +29,7 @@ def pack(result: Result, evidence_type: EvidenceType, grant: Callable[[int], int
     cuts = [_one_line(redaction, result.left_out, 1000)] if result.left_out else []
     size = len(encoded)
     if size > (allowed := grant(size)):
+        del encoded  # cutting encodes it again, and it may be tens of megabytes
         data, left_out = cut_to(data, allowed)
         if left_out:
             cuts.append(f"{left_out}, to fit {allowed:,} bytes")
