@@ -20,7 +20,7 @@ from planner.engine.validation.plans import no_playbook
 from planner.intake.questions import check_choices, check_question
 from planner.intake.setup import watched_setup
 from planner.models import Turn
-from planner.store import accounts, changes, leases, locks, writes
+from planner.store import accounts, changes, leases, locks, plain_sql, writes
 from planner.tools.redaction import redact_text
 
 RETRY_AFTER_SECONDS = 10
@@ -112,10 +112,11 @@ def submit(submission: Submission, *, leased_to: str | None = None) -> str:
 def require_room_in_queue(for_alert: bool = False) -> None:
     limit = watched_setup().latest.limits.max_queued_turns
     locks.take_turns("queue")
-    queued = Turn.objects.filter(status="queued")
-    if queued.count() >= limit:
+    by_origin = f"SELECT origin, count(*) FROM {Turn._meta.db_table} WHERE status = 'queued'"
+    queued = dict(plain_sql.rows(f"{by_origin} GROUP BY origin"))
+    if sum(queued.values()) >= limit:
         raise QueueFull(f"The queue is full, at {limit:,} waiting turns. Try again shortly.")
-    if for_alert and queued.filter(origin="alert").count() >= alerts_share(limit):
+    if for_alert and queued.get("alert", 0) >= alerts_share(limit):
         raise QueueFull("Alerts fill their half of the queue. Try again shortly.")
 
 

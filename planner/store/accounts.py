@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from planner.demo import WORKSPACE as SAMPLE_WORKSPACE
 from planner.models import Membership, Role, SignInLink, Token, Workspace
-from planner.store import changes
+from planner.store import changes, plain_sql
 
 DEFAULT_WORKSPACE = "default"
 LINK_LIFETIME = timedelta(minutes=15)
@@ -58,9 +58,9 @@ def announce_change() -> None:
 
 
 def ensure_workspaces(names: Iterable[str]) -> None:
-    wanted = {DEFAULT_WORKSPACE, *names}
-    missing = wanted - set(Workspace.objects.filter(name__in=wanted).values_list("name", flat=True))
-    Workspace.objects.bulk_create([Workspace(name=name) for name in missing], ignore_conflicts=True)
+    known = {name for (name,) in plain_sql.rows(f"SELECT name FROM {Workspace._meta.db_table}")}
+    missing = {DEFAULT_WORKSPACE, *names} - known
+    plain_sql.insert([Workspace(name=name) for name in missing], unless_there=True)
 
 
 def first_admin() -> User:

@@ -7,7 +7,7 @@ from planner.engine.entries import Accepted
 from planner.engine.plan import Branch, Plan
 from planner.engine.state import TurnState
 from planner.models import Label, Score, TurnText
-from planner.store import fulltext
+from planner.store import fulltext, plain_sql
 from planner.store.fulltext.words import printable
 from planner.store.periods import forget_days_of
 from planner.store.scores import scores_of
@@ -24,24 +24,27 @@ class Digest:
 
     def store(self) -> None:
         """It takes the place of the turn's last digest, so a retry counts once."""
-        TurnText.objects.filter(turn_id=self.turn).update(found=self.found)
+        plain_sql.update(TurnText, {"found": self.found}, "turn_id = %s", self.turn)
         fulltext.index([self.turn])
-        Label.objects.bulk_create(self.labels, ignore_conflicts=True)
-        earlier = Score.objects.filter(turn_id=self.turn)
-        if ends := list(earlier.values_list("ended_at", flat=True)):
+        plain_sql.insert(self.labels, unless_there=True)
+        ends = [score.ended_at for score in self.scores]
+        if plain_sql.rows(f"SELECT 1 FROM {Score._meta.db_table} WHERE turn_id = %s", self.turn):
+            earlier = Score.objects.filter(turn_id=self.turn)
+            ends += earlier.values_list("ended_at", flat=True)
             earlier.delete()
-        forget_days_of([*ends, *(score.ended_at for score in self.scores)])
-        Score.objects.bulk_create(self.scores)
+        forget_days_of(ends)
+        plain_sql.insert(self.scores)
 
 
 def store_first(accepted: Accepted, redacted_question: str) -> None:
-    TurnText.objects.create(
+    text = TurnText(
         turn_id=accepted.turn,
         question=printable(redacted_question),
         playbook=printable(accepted.playbook or ""),
     )
+    plain_sql.insert([text])
     fulltext.index([accepted.turn])
-    Label.objects.bulk_create(_labels(accepted, Plan.from_json(accepted.plan).branches))
+    plain_sql.insert(_labels(accepted, Plan.from_json(accepted.plan).branches))
 
 
 def digest_of(state: TurnState) -> Digest:

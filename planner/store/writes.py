@@ -100,7 +100,7 @@ def amend(turn: str, request: Callable[[TurnState], list[e.Entry]]) -> None:
 def create(accepted: e.Accepted, **columns: Any) -> None:
     body, sealed = _stored(accepted)
     text, link = chained("", body)
-    Turn.objects.create(
+    turn = Turn(
         id=accepted.turn,
         investigation=accepted.investigation,
         workspace_id=accepted.workspace,
@@ -113,7 +113,9 @@ def create(accepted: e.Accepted, **columns: Any) -> None:
         head_hash=link,
         **columns,
     )
-    JournalEntry.objects.create(turn_id=accepted.turn, seq=1, body=text, hash=link, sealed=sealed)
+    first = JournalEntry(turn_id=accepted.turn, seq=1, body=text, hash=link, sealed=sealed)
+    plain_sql.insert([turn])
+    plain_sql.insert([first])
     digests.store_first(accepted, body["question"])
     if not columns.get("lease_owner"):
         dispatcher().offer(accepted.turn)
