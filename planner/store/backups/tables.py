@@ -1,7 +1,7 @@
 """Copies the rows of every model between the configured database and a SQLite file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,7 @@ def copy(source: str, target: str) -> None:
         columns = [f'"{field.column}"' for field in model._meta.concrete_fields]
         table = f'"{model._meta.db_table}" ({", ".join(columns)})'
         rows = _rows(model, source, target)
-        with database.cursor() as cursor, database.wrap_database_errors:
+        with closing(rows), database.cursor() as cursor, database.wrap_database_errors:
             if database.vendor == "postgresql":
                 with cursor.copy(f"COPY {table} FROM STDIN") as stream:
                     for row in rows:
@@ -87,7 +87,7 @@ def copy(source: str, target: str) -> None:
                 database.connection.executemany(insert, rows)
 
 
-def _rows(model: type[Model], source: str, target: str) -> Iterator[list[Any]]:
+def _rows(model: type[Model], source: str, target: str) -> Generator[list[Any], None, None]:
     fields, database = model._meta.concrete_fields, connections[target]
     rows = model._base_manager.using(source).values_list(*(field.attname for field in fields))
     adapted = [
