@@ -63,7 +63,7 @@ def branch_document(
         "agent": spec.agent,
         "source": spec.source,
         "evidence_type": "other" if node.is_group else spec.evidence_type or "other",
-        "args": spec.args if node.args is None else node.args,
+        "args": node.latest_args,
         "window": node.window.to_json(),
         "depends_on": spec.depends_on,
         "after": spec.after,

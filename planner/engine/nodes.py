@@ -75,6 +75,11 @@ class Node:
         return f"<{self.path} {self.status}>"
 
     @property
+    def latest_args(self) -> dict[str, Any]:
+        """As resolved for a call, or as written until then."""
+        return self.spec.args if self.args is None else self.args
+
+    @property
     def is_item(self) -> bool:
         return self.parent is not None and self.parent.spec.each
 

@@ -67,6 +67,7 @@ class Builder:
         return value
 
     def _list(self, depth: int, line: int, lines: Lines) -> list[Any]:
+        """Here and in `_mapping` a bare scalar is read in place, which saves a call on each."""
         values: list[Any] = []
         for event in self._events:
             if (kind := type(event)) is SequenceEndEvent:

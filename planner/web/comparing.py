@@ -50,9 +50,7 @@ class Pair:
 
     @property
     def asked_differently(self) -> bool:
-        asked = [
-            (n.spec.callee, n.spec.args if n.args is None else n.args) for n in self.sides if n
-        ]
+        asked = [(node.spec.callee, node.latest_args) for node in self.sides if node]
         return asked[0] != asked[-1]
 
 

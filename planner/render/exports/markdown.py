@@ -75,7 +75,7 @@ def _blocks(record: Record) -> Iterator[str]:
 
 def _evidence(record: Record, node: Node) -> Iterator[str]:
     assert node.result is not None and node.ended_at is not None
-    args = as_text(node.spec.args if node.args is None else node.args)[:400]
+    args = as_text(node.latest_args)[:400]
     link = f" [Source](<{quote(node.result.link, safe='%/:=&?#+,@')}>)" if node.result.link else ""
     yield f"### {_text(node.path)}"
     yield _text(node.result.summary) + link

@@ -48,7 +48,7 @@ class _Graph:
         about = {
             "prov:label": node.path,
             "ep:tool": node.spec.callee,
-            "ep:arguments": as_text(node.spec.args if node.args is None else node.args),
+            "ep:arguments": as_text(node.latest_args),
             "ep:status": node.status,
             "ep:attempts": len(node.attempts),
             "ep:error": result and result.message,
