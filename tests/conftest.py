@@ -1,4 +1,5 @@
 import json
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,11 @@ from planner.worker.thread import working
 from tests.support.installation import Installation
 from tests.support.plans import PROBES
 from tests.support.probes import Probe
+
+
+def pytest_configure():
+    """A background job ignores Ctrl-C, and the processes that tests start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="module")
